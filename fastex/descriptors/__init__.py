@@ -1,0 +1,1 @@
+"""Functions from one image to its local descriptors."""

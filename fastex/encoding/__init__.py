@@ -1,0 +1,1 @@
+"""From a set of local descriptors to one vector: Gaussian mixtures and Fisher vectors."""

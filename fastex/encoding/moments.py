@@ -1,0 +1,53 @@
+"""The posterior-weighted moments of points under a mixture, which EM and Fisher vectors share."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..checks import Array
+from ..kernels import mixture
+from ..kernels.runtime import sum_ranges
+from .parameters import Gaussians
+
+CHUNK = 4096
+
+
+@dataclass
+class Moments:
+    """Sums over points, with γ a posterior and z the point standardised by that component."""
+
+    counts: Array  # (K,): Σγ
+    sums: Array  # (2, K, D): Σγz and Σγ(z² − 1)
+    log_likelihood: float
+
+    def __iadd__(self, other: Self) -> Self:
+        self.counts += other.counts
+        self.sums += other.sums
+        self.log_likelihood += other.log_likelihood
+        return self
+
+
+class Mixture:
+    """Gaussians laid out once for the kernels."""
+
+    def __init__(self, gaussians: Gaussians) -> None:
+        self.gaussians = gaussians
+        self.packed = mixture.pack(*gaussians)
+
+    def moments(self, points: Array, cutoff: float) -> Moments:
+        """Sum over `points`, dropping posteriors under `cutoff` times a point's largest."""
+        shape = self.gaussians.means.shape
+
+        def chunk(start: int, stop: int) -> Moments:
+            counts, sums = np.empty(shape[0]), np.empty((2, *shape))
+            log_likelihood = mixture.moments(points[start:stop], *self.packed, cutoff, counts, sums)
+            if math.isnan(log_likelihood):
+                raise ValueError(
+                    "descriptors hold NaN or infinite values, or are on another scale than the "
+                    "mixture's by over 15 orders of magnitude"
+                )
+            return Moments(counts, sums, log_likelihood)
+
+        return sum_ranges(chunk, len(points), CHUNK) if len(points) > CHUNK else chunk(0, len(points))

@@ -1,0 +1,1 @@
+"""Transformers from images to feature vectors, and the table of their names."""

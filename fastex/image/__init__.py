@@ -1,0 +1,1 @@
+"""Reading image files and folders, and checking and converting arrays."""

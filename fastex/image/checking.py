@@ -1,0 +1,56 @@
+"""The rules for what an image and a mask are, applied once at each public function."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+
+
+class ImageError(ValueError):
+    """One image cannot be read or used. The message names it and says why."""
+
+
+class CheckedImage(NamedTuple):
+    """An image that obeys the rules, neither copied nor converted yet."""
+
+    array: Array  # (H, W) or (H, W, 3)
+    mask: Array | None  # (H, W), False where the caller masked. NaN is found on conversion.
+    limit: float = np.inf  # Float pixels of this size or more do not count.
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.array.shape[0], self.array.shape[1]
+
+    @property
+    def may_have_gaps(self) -> bool:
+        return self.mask is not None or self.array.dtype.kind == "f"
+
+
+def valid_image(image: Any, mask: Any = None) -> CheckedImage:
+    # Palette and CMYK pictures would turn into arrays that look like grey and RGBA.
+    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
+        raise ValueError(f"image has Pillow's mode {image.mode}: pass image.convert('RGB')")
+    array = np.asarray(image)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"image must be an array of real numbers, not {type(image).__name__} ({array.dtype}); "
+            "read a file with fastex.read_image"
+        )
+    if not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+        raise ValueError(
+            f"image has shape {array.shape}: pass (H, W) grey or (H, W, 3 or 4) colour, "
+            "and for a stack or other bands, one plane such as image[..., 0]"
+        )
+    if mask is not None:
+        mask = np.asarray(np.ma.filled(mask, False))
+        if mask.dtype != bool or mask.shape != array.shape[:2]:
+            raise ValueError(
+                f"mask must be a boolean array of shape {array.shape[:2]}, True where pixels "
+                f"count, not {mask.dtype} of shape {mask.shape}"
+            )
+    hidden = np.ma.getmask(image) if type(image) is not np.ndarray else False
+    if isinstance(hidden, np.ndarray):
+        shown = ~(hidden if array.ndim == 2 else hidden[..., :3].any(axis=2))
+        mask = shown if mask is None else mask & shown
+    return CheckedImage(array if array.ndim == 2 else array[..., :3], mask)

@@ -1,0 +1,65 @@
+"""From a checked image to what kernels read: contiguous planes, a strip of rows at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..kernels import masks, tones
+from .checking import CheckedImage
+
+_STRIP_PIXELS = 2**17
+
+
+def grid_shape(shape: tuple[int, ...], size: int, step: int = 1) -> tuple[int, int]:
+    """Count the square windows, down and across, that have their corner at a multiple of `step`."""
+    return max(0, (shape[0] - size) // step + 1), max(0, (shape[1] - size) // step + 1)
+
+
+def strip_height(width: int, at_least: int = 1) -> int:
+    """Rows in a strip that stays in cache, yet is worth handing to a thread."""
+    return max(at_least, _STRIP_PIXELS // max(width, 1))
+
+
+def grey_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
+    """Rows `top` to `bottom` in grey, copied only if need be. Those that do not count stay in."""
+    pixels = _for_kernels(image.array[top:bottom])
+    if pixels.ndim == 2:
+        return pixels
+    grey = np.empty(pixels.shape[:2])
+    tones.grey(pixels.reshape(-1), grey.reshape(-1))
+    return grey
+
+
+def valid_pixels(image: CheckedImage, top: int, bottom: int) -> Array | None:
+    """Mark the pixels that count in rows `top` to `bottom`. None means that all do."""
+    valid = None if image.mask is None else np.ascontiguousarray(image.mask[top:bottom])
+    if image.array.dtype.kind == "f":
+        pixels = _for_kernels(image.array[top:bottom])
+        if not masks.all_within(pixels.reshape(-1), image.limit):
+            within = np.abs(pixels) < image.limit
+            if pixels.ndim == 3:
+                within = within[..., 0] & within[..., 1] & within[..., 2]
+            valid = within if valid is None else valid & within
+    return valid
+
+
+def whole_windows(valid: Array, size: int, step: int = 1) -> Array:
+    """Mark each window of the grid in which every pixel counts."""
+    whole = np.empty(grid_shape(valid.shape, size, step), bool)
+    masks.whole_windows(valid, size, step, whole)
+    return whole
+
+
+def _for_kernels(pixels: Array) -> Array:
+    """Convert to the narrowest of the four types that kernels are compiled for."""
+    kind, size = pixels.dtype.kind, pixels.dtype.itemsize
+    dtype: Any
+    if kind in "bu" and size <= 2:
+        dtype = np.uint8 if size == 1 else np.uint16
+    else:
+        dtype = np.float32 if size <= (4 if kind == "f" else 2) else np.float64
+    if kind == "b":
+        pixels = pixels.view(np.uint8) != 0  # Pillow stores True as 255.
+    pixels = np.ascontiguousarray(pixels, dtype)
+    return pixels if pixels.flags.aligned else pixels.copy()

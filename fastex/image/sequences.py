@@ -1,0 +1,94 @@
+"""The `X` of an estimator: images or paths, read only as they are needed."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..checks import Array, valid_int
+from ..kernels.runtime import map_ranges
+from ..progress import stage
+from .bands import pick_band
+from .checking import CheckedImage, ImageError, valid_image
+from .reading import read_image
+
+_Result = TypeVar("_Result")
+
+# Descriptors are float32, so no measurement is this large: it is a no-data value such as −3.4e38.
+_NO_DATA = 1e30
+
+
+class ImageSequence(Sequence[Any]):
+    """A lazy sequence of arrays, each of which has a name for error messages."""
+
+    def __init__(self, items: Any, channel: int | None, positions: Any) -> None:
+        self._items, self._channel, self._positions = items, channel, positions
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, index: Any) -> Any:
+        """One array, or for a slice or an array of indices, a sequence that keeps their names."""
+        if not isinstance(index, int | np.integer):
+            return ImageSequence(self._items, self._channel, self._positions[index])
+        if (path := self.path(index)) is not None:
+            return read_image(path, channel=self._channel)
+        image = self._items[self._positions[index]]
+        if self._channel is None or np.ndim(image) != 3:
+            return image
+        image = np.asanyarray(image)
+        return image[..., pick_band(self._channel, image.shape[2])]
+
+    def path(self, index: int | np.integer) -> str | None:
+        item = self._items[self._positions[index]]
+        return os.fspath(item) if isinstance(item, str | os.PathLike) else None
+
+    def name(self, index: int) -> str:
+        return self.path(index) or f"X[{self._positions[index]}]"
+
+    def as_given(self) -> Any:
+        """These images for another library's transformer: an array if they came as one."""
+        if isinstance(self._items, np.ndarray) and self._items.ndim > 1 and self._channel is None:
+            return self._items[self._positions]
+        return self
+
+    def map(self, description: str, job: Callable[[int, CheckedImage], _Result]) -> list[_Result]:
+        """Return ``job(index, image)`` for each image, in parallel, naming any that fails."""
+
+        def run(index: int, _: int) -> _Result:
+            try:
+                result = job(index, valid_image(self[index])._replace(limit=_NO_DATA))
+            except ValueError as error:
+                name = self.name(index)
+                raise ImageError(f"{name}: {str(error).removeprefix(name + ': ')}") from None
+            advance(1)
+            return result
+
+        with stage(description, len(self)) as advance:
+            return map_ranges(run, len(self), 1)
+
+
+def valid_images(X: Any, channel: int | None = None) -> ImageSequence:
+    """Check the form of `X`. The images in it are checked as they are read."""
+    if channel is not None:
+        channel = valid_int("channel", channel, 0)
+    if isinstance(X, ImageSequence):
+        return X if channel is None else ImageSequence(X._items, channel, X._positions)
+    if isinstance(X, str | os.PathLike):
+        raise ValueError("X is one path: pass [path], or for a folder load_folder(path).paths")
+    if hasattr(X, "__array__") or hasattr(X, "__array_interface__"):
+        X = _valid_stack(np.asanyarray(X))
+    elif not isinstance(X, Iterable):
+        raise ValueError(f"X must be a sequence of images or paths, not {type(X).__name__}")
+    elif not isinstance(X, Sequence):
+        X = list(X)
+    return ImageSequence(X, channel, np.arange(len(X)))
+
+
+def _valid_stack(X: Array) -> Array:
+    if X.dtype.kind in "OUT":
+        return X[:, 0] if X.ndim == 2 and X.shape[1] == 1 else X  # A table's column of paths.
+    if X.ndim < 3 or (X.ndim == 3 and X.shape[2] in (3, 4)):
+        raise ValueError(f"X of shape {X.shape} is one image, not several: pass [image]")
+    return X

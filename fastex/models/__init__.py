@@ -1,0 +1,1 @@
+"""Models built on features, their evaluation, and their files."""

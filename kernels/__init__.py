@@ -1,0 +1,4 @@
+"""Numba kernels, one algorithm a file: arrays in, arrays out, and no validation.
+
+Kernels do not check bounds. Callers pass C-contiguous arrays of the documented shapes.
+"""

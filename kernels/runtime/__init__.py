@@ -1,0 +1,15 @@
+"""How kernels are compiled and cached, and how they are run in parallel."""
+
+from .compiling import Array, Output, helper, kernel
+from .threads import limit_threads, map_ranges, sum_ranges, thread_count
+
+__all__ = [
+    "Array",
+    "Output",
+    "helper",
+    "kernel",
+    "limit_threads",
+    "map_ranges",
+    "sum_ranges",
+    "thread_count",
+]

@@ -1,0 +1,105 @@
+"""The one place that decides how kernels are compiled and cached.
+
+Numba's own ``cache=True`` goes stale when a helper in another file changes, ignores
+``NUMBA_BOUNDSCHECK``, and can mix up two signatures that two processes write at once. So each
+signature is compiled as a function of its own, named by a digest of all that shapes its code.
+"""
+
+import functools
+import hashlib
+import inspect
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import numba
+import numpy as np
+from numba.core import codegen
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Output: TypeAlias = Annotated[NDArray[Any], "written by the kernel"]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+CPU_FEATURES: str = (
+    codegen.get_host_cpu_features()
+    if numba.config.CPU_FEATURES is None
+    else numba.config.CPU_FEATURES
+)
+
+# No fastmath: it removes NaN tests and reorders ties. Kernels ask for vectors through `simd`.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+_compiling = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    # A child forked in mid-compile would inherit Numba's locks, held by a thread that it lacks.
+    os.register_at_fork(
+        before=_compiling.acquire,
+        after_in_parent=_compiling.release,
+        after_in_child=_compiling.release,
+    )
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make `function` an entry point that is compiled on first use and releases the GIL.
+
+    Array arguments must be C-contiguous. They are read-only unless annotated `Output`, so a
+    read-only input compiles nothing new. `function` may close over plain values and helpers,
+    which become compile-time constants.
+    """
+    compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        key = tuple([getattr(argument, "dtype", None) for argument in arguments])
+        if key not in compiled:
+            with _compiling:
+                if key not in compiled:
+                    compiled[key] = _compile(function, arguments)
+        return compiled[key](*arguments)
+
+    return call
+
+
+def helper(function: _Function) -> _Function:
+    """Let kernels call `function`, which is inlined into them."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    parameters = inspect.signature(function).parameters.values()
+    signature = tuple(map(_numba_type, parameters, arguments))
+    constants = [cell.cell_contents for cell in function.__closure__ or ()]
+    constants = [getattr(constant, "__name__", constant) for constant in constants]
+    digest = hashlib.sha256(repr((_build_digest(), signature, constants)).encode()).hexdigest()
+
+    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    twin.__qualname__ = f"{function.__name__}_{digest[:16]}"
+    try:
+        dispatcher = numba.njit(twin, nogil=True, cache=True, **_OPTIONS)
+    except RuntimeError:  # No cache folder is writable, as on a read-only install.
+        dispatcher = numba.njit(twin, nogil=True, **_OPTIONS)
+    dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def _numba_type(parameter: inspect.Parameter, value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        readonly = parameter.annotation is not Output
+        return numba.types.Array(numba.from_dtype(value.dtype), value.ndim, "C", readonly=readonly)
+    return {int: numba.int64, float: numba.float64, bool: numba.boolean}[parameter.annotation]
+
+
+@functools.cache
+def _build_digest() -> str:
+    settings = (numba.config.CPU_NAME, CPU_FEATURES, numba.config.BOUNDSCHECK, numba.__version__)
+    digest = hashlib.sha256(repr(settings).encode())
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()

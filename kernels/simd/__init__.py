@@ -1,0 +1,61 @@
+"""Explicit vectors for kernels, as portable LLVM code.
+
+Left alone, LLVM uses half-width vectors, will not reorder a float sum, and spends most of a short
+row in its scalar tail. A *tile* is a small grid of vectors, of `LANES` values each, that stays in
+registers. Operators act on every value and broadcast as NumPy does, over scalars and over tiles
+of one row or one column.
+"""
+
+from .arithmetic import (
+    bits,
+    cast,
+    exp,
+    fma,
+    lane_min,
+    lane_sum,
+    lowest_bit,
+    maximum,
+    minimum,
+    multiply_add_pairs,
+    select,
+    sqrt,
+)
+from .memory import (
+    aligned_zeros,
+    load,
+    load_clipped,
+    load_tile,
+    padded,
+    splat_rows,
+    store,
+    store_clipped,
+)
+from .tile import HAS_PAIRED_PRODUCTS, LANES, REGISTERS, full, transpose
+
+__all__ = [
+    "HAS_PAIRED_PRODUCTS",
+    "LANES",
+    "REGISTERS",
+    "aligned_zeros",
+    "bits",
+    "cast",
+    "exp",
+    "fma",
+    "full",
+    "lane_min",
+    "lane_sum",
+    "load",
+    "load_clipped",
+    "load_tile",
+    "lowest_bit",
+    "maximum",
+    "minimum",
+    "multiply_add_pairs",
+    "padded",
+    "select",
+    "splat_rows",
+    "sqrt",
+    "store",
+    "store_clipped",
+    "transpose",
+]

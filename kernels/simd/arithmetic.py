@@ -1,0 +1,225 @@
+"""Arithmetic on tiles. Tiles that meet share a dtype, which a scalar takes from them."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+
+from ..runtime import helper
+from .tile import INT32, LANES, Tile, call_llvm, operation, splat, suffix, vector_at
+
+
+def _elementwise(operands: Sequence[Any], build: Callable[..., Any], dtype: Any = None) -> Any:
+    """Type and emit ``build(builder, *vectors)`` over the broadcast operands."""
+    tiles = [operand for operand in operands if isinstance(operand, Tile)]
+    common = tiles[-1].dtype
+    if any(tile.dtype not in (common, types.boolean) for tile in tiles):
+        raise TypeError(f"cast these to one dtype: {tiles}")
+    result = Tile(dtype or common, max(t.rows for t in tiles), max(t.cols for t in tiles))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def vector(kind: Any, value: Any, cell: tuple[int, int]) -> Any:
+            if isinstance(kind, Tile):
+                return vector_at(builder, kind, value, *cell)
+            return splat(builder, context.cast(builder, value, kind, common))
+
+        pairs = list(zip(operands, values, strict=False))
+        vectors = [build(builder, *[vector(*pair, cell) for pair in pairs]) for cell in result.cells]
+        return cgutils.pack_array(builder, vectors)
+
+    return result, emit
+
+
+def _is_float(vector: Any) -> bool:
+    return not isinstance(vector.type.element, ir.IntType)
+
+
+def _instruction(for_floats: str, for_integers: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, for_floats if _is_float(a) else for_integers)(a, b)
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        return (builder.fcmp_ordered if _is_float(a) else builder.icmp_signed)(symbol, a, b)
+
+    return build
+
+
+def _function(name: str) -> Callable[..., Any]:
+    def build(builder: Any, *vectors: Any) -> Any:
+        kind = vectors[0].type
+        return call_llvm(builder, f"llvm.{name}.{suffix(kind)}", kind, vectors)
+
+    return build
+
+
+def _overload(functions: Sequence[Any], build: Callable[..., Any], dtype: Any = None) -> None:
+    def typer(a: Any, b: Any) -> Any:
+        if isinstance(a, Tile) or isinstance(b, Tile):
+            return _elementwise([a, b], build, dtype)[0]
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _elementwise(signature.args, build, dtype)[1](context, builder, signature, values)
+
+    for function in functions:
+        type_callable(function)(lambda context: typer)
+        for operands in [(Tile, Tile), (Tile, types.Number), (types.Number, Tile)]:
+            lower_builtin(function, *operands)(emit)
+
+
+_overload([operator.add, operator.iadd], _instruction("fadd", "add"))
+_overload([operator.sub, operator.isub], _instruction("fsub", "sub"))
+_overload([operator.mul, operator.imul], _instruction("fmul", "mul"))
+_overload([operator.truediv], ir.IRBuilder.fdiv)
+_overload([operator.and_, operator.iand], ir.IRBuilder.and_)
+_overload([operator.or_, operator.ior], ir.IRBuilder.or_)
+_overload([operator.lshift], ir.IRBuilder.shl)
+_overload([operator.lt], _comparison("<"), types.boolean)
+_overload([operator.le], _comparison("<="), types.boolean)
+_overload([operator.ge], _comparison(">="), types.boolean)
+
+
+@operation
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c``, in one instruction where the CPU has it."""
+    return _elementwise([a, b, c], _function("fmuladd"))
+
+
+@operation
+def sqrt(_: Any, tile: Tile) -> Any:
+    return _elementwise([tile], _function("sqrt"))
+
+
+@operation
+def select(_: Any, condition: Tile, a: Any, b: Any) -> Any:
+    """`a` where `condition` holds, and `b` elsewhere."""
+    return _elementwise([condition, a, b], ir.IRBuilder.select)
+
+
+def _picker(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(_comparison(symbol)(builder, a, b), a, b)
+
+
+@operation
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    """The smaller value, or `b` if either is NaN."""
+    return _elementwise([a, b], _picker("<"))
+
+
+@operation
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """The larger value, or `b` if either is NaN."""
+    return _elementwise([a, b], _picker(">"))
+
+
+@operation
+def cast(context: Any, tile: Tile, dtype: Any) -> Any:
+    """Convert each value, as ``astype`` does."""
+    source, target = tile.dtype, dtype.dtype
+    wider = target.bitwidth > source.bitwidth
+    if isinstance(target, types.Float):
+        element = ir.DoubleType() if target.bitwidth == 64 else ir.FloatType()
+        if isinstance(source, types.Float):
+            name = "fpext" if wider else "fptrunc"
+        else:
+            name = "sitofp" if source.signed else "uitofp"
+    else:
+        element = ir.IntType(target.bitwidth)
+        if isinstance(source, types.Float):
+            name = "fptosi"
+        else:
+            name = ("sext" if source.signed else "zext") if wider else "trunc"
+    kind = ir.VectorType(element, LANES)
+    return _elementwise([tile], lambda builder, a: getattr(builder, name)(a, kind), target)
+
+
+@operation
+def multiply_add_pairs(_: Any, a: Tile, b: Tile, total: Tile) -> Any:
+    """Add to `total` the two products of the int16 halves of each int32 in `a` and `b`.
+
+    That is twice the multiplications of `fma` an instruction. Needs `HAS_PAIRED_PRODUCTS`.
+    """
+    name = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}[LANES]
+
+    def build(builder: Any, a: Any, b: Any, total: Any) -> Any:
+        halves = [builder.bitcast(x, ir.VectorType(ir.IntType(16), 2 * LANES)) for x in (a, b)]
+        return builder.add(total, call_llvm(builder, f"llvm.x86.{name}", total.type, halves))
+
+    return _elementwise([a, b, total], build)
+
+
+def _fold(tile: Tile, combine: Callable[..., Any]) -> Any:
+    """Reduce each vector by halves, to a tuple of scalars in row-major order."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        scalars = []
+        for cell in tile.cells:
+            vector = vector_at(builder, tile, values[0], *cell)
+            while half := vector.type.count // 2:
+                lanes = [list(range(start, start + half)) for start in (0, half)]
+                picks = [ir.Constant(ir.VectorType(INT32, half), part) for part in lanes]
+                vector = combine(builder, *[builder.shuffle_vector(vector, vector, p) for p in picks])
+            scalars.append(builder.extract_element(vector, INT32(0)))
+        return cgutils.pack_array(builder, scalars)
+
+    return types.UniTuple(tile.dtype, len(tile.cells)), emit
+
+
+@operation
+def lane_sum(_: Any, tile: Tile) -> Any:
+    """The sum of each vector, as a tuple."""
+    return _fold(tile, _instruction("fadd", "add"))
+
+
+@operation
+def lane_min(_: Any, tile: Tile) -> Any:
+    """The least value of each vector, as a tuple."""
+    return _fold(tile, _picker("<"))
+
+
+@operation
+def bits(_: Any, condition: Tile) -> Any:
+    """Up to 64 truth values as the bits of an integer, lowest first."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(64)(0)
+        for position, cell in enumerate(condition.cells):
+            part = builder.bitcast(vector_at(builder, condition, values[0], *cell), ir.IntType(LANES))
+            part = builder.shl(builder.zext(part, word.type), word.type(position * LANES))
+            word = builder.or_(word, part)
+        return word
+
+    return types.int64, emit
+
+
+@operation
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a non-zero integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return word, emit
+
+
+@operation
+def _as_floats(_: Any, tile: Tile) -> Any:
+    kind = ir.VectorType(ir.FloatType(), LANES)
+    return _elementwise([tile], lambda builder, a: builder.bitcast(a, kind), types.float32)
+
+
+@helper
+def exp(x: Any) -> Any:
+    """``e ** x`` for float32 `x` in [−87, 0], to a few rounding errors. LLVM has no vector exp."""
+    twos = cast(fma(x, 1 / math.log(2), -0.5), np.int32)
+    rest = fma(cast(twos, np.float32), -math.log(2), x)
+    series = fma(fma(fma(rest, 1 / 720, 1 / 120), rest, 1 / 24), rest, 1 / 6)
+    series = fma(fma(fma(series, rest, 1 / 2), rest, 1.0), rest, 1.0)
+    return series * _as_floats((twos + 127) << 23)

@@ -1,0 +1,182 @@
+"""Moving tiles between C-contiguous arrays and registers.
+
+An index names a tile's first value, and is never negative. Vectors, and a tile's columns, run
+along the last axis; its rows run along the one before. ``NUMBA_BOUNDSCHECK=1`` checks every access.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from ..runtime import Array, helper
+from .tile import INT32, LANES, Tile, call_llvm, operation, splat, suffix, vector_at
+
+_CACHE_LINE = 64
+
+
+@helper
+def padded(length: int, multiple: int) -> int:
+    """Round `length` up to a multiple."""
+    return (length + multiple - 1) // multiple * multiple
+
+
+@helper
+def aligned_zeros(rows: int, cols: int, dtype: Any) -> Array:
+    """A matrix that starts on a cache line, since a vector that straddles two costs double."""
+    buffer = np.zeros(rows * cols + _CACHE_LINE, dtype)
+    skip = -np.int64(buffer.ctypes.data) % _CACHE_LINE // buffer.itemsize
+    return buffer[skip : skip + rows * cols].reshape(rows, cols)
+
+
+class _Place:
+    """Emits the accesses around one index of one array."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder = context, builder
+        array_type, index_type = signature.args[:2]
+        array = context.make_array(array_type)(context, builder, values[0])
+        self.data, self.shape = array.data, cgutils.unpack_tuple(builder, array.shape)
+        self.vector = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
+        self.alignment = context.get_abi_sizeof(self.vector.element)
+        if isinstance(index_type, types.BaseTuple):
+            parts = list(zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True))
+        else:
+            parts = [(values[1], index_type)]
+        self.index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
+
+    def moved(self, rows: int, values: int) -> list[Any]:
+        index = list(self.index)
+        index[-1] = self.builder.add(index[-1], cgutils.intp_t(values))
+        if rows:
+            index[-2] = self.builder.add(index[-2], cgutils.intp_t(rows))
+        return index
+
+    def clamped(self, rows: int, values: int) -> list[Any]:
+        """As `moved`, but the last row stands in for those past it."""
+        index = self.moved(rows, values)
+        if rows:
+            last = self.builder.sub(self.shape[-2], cgutils.intp_t(1))
+            index[-2] = call_llvm(self.builder, "llvm.smin.i64", last.type, [index[-2], last])
+        return index
+
+    def pointer(self, index: list[Any], length: int) -> Any:
+        """The address of `length` values from `index`."""
+        builder = self.builder
+        if self.context.enable_boundscheck and length:
+            end = builder.add(index[-1], cgutils.intp_t(length - 1))
+            for position, size in zip([*index, end], [*self.shape, self.shape[-1]], strict=True):
+                cgutils.do_boundscheck(self.context, builder, position, size)
+        offset = index[0]
+        for position, size in zip(index[1:], self.shape[1:], strict=True):
+            offset = builder.add(builder.mul(offset, size), position)
+        address = builder.gep(self.data, [offset])
+        return address if length == 1 else builder.bitcast(address, self.vector.as_pointer())
+
+    def load(self, index: list[Any]) -> Any:
+        return self.builder.load(self.pointer(index, LANES), align=self.alignment)
+
+    def store(self, index: list[Any], vector: Any) -> None:
+        self.builder.store(vector, self.pointer(index, LANES), align=self.alignment)
+
+    def fits(self, index: list[Any]) -> Any:
+        end = self.builder.add(index[-1], cgutils.intp_t(LANES))
+        return self.builder.icmp_signed("<=", end, self.shape[-1])
+
+    def masked(self, index: list[Any]) -> list[Any]:
+        """The address, alignment and mask that LLVM needs to touch only lanes inside the row."""
+        builder = self.builder
+        room = builder.trunc(builder.sub(self.shape[-1], index[-1]), INT32)
+        lanes = ir.Constant(ir.VectorType(INT32, LANES), list(range(LANES)))
+        inside = builder.icmp_signed("<", lanes, splat(builder, room))
+        return [self.pointer(index, 0), INT32(self.alignment), inside]
+
+
+def _loader(tile: Tile, read: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = _Place(context, builder, signature, values)
+        return cgutils.pack_array(builder, [read(place, row, col) for row, col in tile.cells])
+
+    return tile, emit
+
+
+@operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    """One vector."""
+    return _loader(Tile(array.dtype), lambda place, row, col: place.load(place.index))
+
+
+@operation
+def load_tile(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
+    """A tile. Rows past the array's last repeat it."""
+    tile = Tile(array.dtype, rows.literal_value, cols.literal_value)
+    return _loader(tile, lambda place, row, col: place.load(place.clamped(row, col * LANES)))
+
+
+@operation
+def load_clipped(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
+    """As `load_tile`, with zeros past the end of a row."""
+
+    def read(place: _Place, row: int, col: int) -> Any:
+        builder, index = place.builder, place.clamped(row, col * LANES)
+        slot = cgutils.alloca_once(builder, place.vector)
+        with builder.if_else(place.fits(index)) as (whole, part):
+            with whole:
+                builder.store(place.load(index), slot)
+            with part:
+                name = f"llvm.masked.load.{suffix(place.vector)}.p0"
+                arguments = [*place.masked(index), place.vector(None)]
+                builder.store(call_llvm(builder, name, place.vector, arguments), slot)
+        return builder.load(slot)
+
+    return _loader(Tile(array.dtype, rows.literal_value, cols.literal_value), read)
+
+
+@operation
+def splat_rows(_: Any, array: Any, index: Any, rows: Any, axis: Any) -> Any:
+    """A tile of one column, each row of which repeats the next scalar along `axis` of a matrix."""
+
+    def read(place: _Place, row: int, col: int) -> Any:
+        index = place.moved(0, row) if axis.literal_value else place.moved(row, 0)
+        return splat(place.builder, place.builder.load(place.pointer(index, 1)))
+
+    return _loader(Tile(array.dtype, rows.literal_value), read)
+
+
+def _storer(array: Any, tile: Tile, write: Any) -> Any:
+    if not array.mutable or array.dtype != tile.dtype:
+        raise TypeError(f"cannot store {tile} in {array}")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = _Place(context, builder, signature, values)
+        for row, col in tile.cells:
+            write(place, place.moved(row, col * LANES), vector_at(builder, tile, values[2], row, col))
+
+    return types.none, emit
+
+
+@operation
+def store(_: Any, array: Any, index: Any, tile: Tile) -> Any:
+    """Write a tile."""
+    return _storer(array, tile, _Place.store)
+
+
+@operation
+def store_clipped(_: Any, array: Any, index: Any, tile: Tile) -> Any:
+    """Write the part of a tile that lies inside the array."""
+
+    def write(place: _Place, index: list[Any], vector: Any) -> None:
+        builder = place.builder
+        row_inside = cgutils.true_bit
+        if tile.rows > 1:
+            row_inside = builder.icmp_signed("<", index[-2], place.shape[-2])
+        with builder.if_then(row_inside), builder.if_else(place.fits(index)) as (whole, part):
+            with whole:
+                place.store(index, vector)
+            with part:
+                name = f"llvm.masked.store.{suffix(place.vector)}.p0"
+                call_llvm(builder, name, ir.VoidType(), [vector, *place.masked(index)])
+
+    return _storer(array, tile, write)

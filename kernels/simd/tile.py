@@ -1,0 +1,98 @@
+"""The tile type, and what the target CPU offers it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from ..runtime.compiling import CPU_FEATURES
+
+_FEATURES = {feature[1:] for feature in CPU_FEATURES.split(",") if feature.startswith("+")}
+
+LANES = 16 if "avx512bw" in _FEATURES else 8 if "avx2" in _FEATURES else 4
+REGISTERS = 32 if _FEATURES & {"avx512bw", "neon"} else 16
+HAS_PAIRED_PRODUCTS = "sse2" in _FEATURES
+
+INT32 = ir.IntType(32)
+
+
+class Tile(types.Type):
+    """A grid of `rows` by `cols` vectors of `dtype`."""
+
+    def __init__(self, dtype: Any, rows: int = 1, cols: int = 1) -> None:
+        self.dtype, self.rows, self.cols = dtype, rows, cols
+        super().__init__(f"Tile({dtype}, {rows}, {cols})")
+
+    @property
+    def cells(self) -> list[tuple[int, int]]:
+        return [(row, col) for row in range(self.rows) for col in range(self.cols)]
+
+
+@register_model(Tile)
+class _TileModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, tile: Tile) -> None:
+        vector = ir.VectorType(manager.lookup(tile.dtype).get_value_type(), LANES)
+        super().__init__(manager, tile, ir.ArrayType(vector, tile.rows * tile.cols))
+
+
+def operation(typer: Callable[..., Any]) -> Any:
+    """Define an intrinsic. `typer` takes Numba types and returns the result's and an emitter."""
+
+    @functools.wraps(typer)
+    def with_signature(context: Any, *arguments: Any, **named: Any) -> Any:
+        arguments = (*arguments, *named.values())
+        result, emit = typer(context, *arguments)
+        return result(*arguments), emit
+
+    return intrinsic(prefer_literal=True)(with_signature)
+
+
+def splat(builder: Any, scalar: Any) -> Any:
+    blank = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    first = builder.insert_element(blank, scalar, INT32(0))
+    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(INT32, LANES), None))
+
+
+def vector_at(builder: Any, tile: Tile, value: Any, row: int, col: int) -> Any:
+    """One vector of a tile, whose single row or column stands for any."""
+    return builder.extract_value(value, row % tile.rows * tile.cols + col % tile.cols)
+
+
+def call_llvm(builder: Any, name: str, result: Any, arguments: Sequence[Any]) -> Any:
+    prototype = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), arguments)
+
+
+def suffix(vector: Any) -> str:
+    """The part of an LLVM intrinsic's name that tells its vector type."""
+    return f"v{vector.count}{vector.element.intrinsic_name}"
+
+
+@operation
+def full(_: Any, value: Any, rows: Any, cols: Any) -> Any:
+    """A tile of one scalar, or of copies of one vector."""
+    is_vector = isinstance(value, Tile)
+    dtype = value.dtype if is_vector else types.unliteral(value)
+    tile = Tile(dtype, rows.literal_value, cols.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.extract_value(values[0], 0) if is_vector else splat(builder, values[0])
+        return cgutils.pack_array(builder, [vector] * len(tile.cells))
+
+    return tile, emit
+
+
+@operation
+def transpose(_: Any, tile: Tile) -> Any:
+    """Swap the rows and columns of the grid. The vectors stay as they are."""
+    result = Tile(tile.dtype, tile.cols, tile.rows)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vectors = [vector_at(builder, tile, values[0], col, row) for row, col in result.cells]
+        return cgutils.pack_array(builder, vectors)
+
+    return result, emit

@@ -1,0 +1,13 @@
+"""One plane from the red, green and blue of each pixel."""
+
+import numpy as np
+
+from .runtime import Array, Output, kernel
+
+
+@kernel
+def grey(rgb: Array, out: Output) -> None:
+    """Fill flat float64 `out` with (299 R + 587 G + 114 B) / 1000 of flat, interleaved `rgb`."""
+    for i in range(len(out)):
+        total = 299 * np.float64(rgb[3 * i]) + 587 * np.float64(rgb[3 * i + 1])
+        out[i] = (total + 114 * np.float64(rgb[3 * i + 2])) / 1000
