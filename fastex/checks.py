@@ -13,7 +13,11 @@ Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 
 def valid_int(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | np.integer)
+        or not low <= value <= high
+    ):
         raise ValueError(f"{name} must be an integer from {low} to {high:,}, not {value!r}")
     return int(value)
 
@@ -23,7 +27,9 @@ def valid_number(
 ) -> float:
     """Check for a finite number from `low` (or, with `above`, over it) up to `high`."""
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (is_number and low <= value <= high and math.isfinite(value)) or (above and value == low):
+    if not (is_number and low <= value <= high and math.isfinite(value)) or (
+        above and value == low
+    ):
         wanted = f"above {low:g}" if above else f"of at least {low:g}"
         wanted += f" and at most {high:g}" if high < math.inf else ""
         raise ValueError(f"{name} must be a number {wanted}, not {value!r}")
@@ -62,7 +68,9 @@ def valid_matrix(name: str, value: Any, n_columns: int | None = None) -> Array:
         )
     if n_columns not in (None, matrix.shape[1]):
         raise ValueError(f"{name} has {matrix.shape[1]} columns, but {n_columns} are expected")
-    return np.require(matrix, np.float32 if np.can_cast(matrix.dtype, "f4") else np.float64, "CAE")
+    return np.require(
+        matrix, np.float32 if np.can_cast(matrix.dtype, "f4") else np.float64, ["C", "A", "E"]
+    )
 
 
 def valid_finite(name: str, values: Array) -> Array:
@@ -84,7 +92,9 @@ def valid_array(name: str, value: Any, dtype: Any, *shape: int | None) -> Array:
         and value.dtype == dtype
         and value.flags.c_contiguous
         and value.ndim == len(shape)
-        and all(n > 0 if want is None else n == want for n, want in zip(value.shape, shape, strict=True))
+        and all(
+            n > 0 if want is None else n == want for n, want in zip(value.shape, shape, strict=True)
+        )
     ):
         lengths = ", ".join("n" if length is None else str(length) for length in shape)
         raise ValueError(f"{name} must be a {np.dtype(dtype)} array of shape ({lengths})")
@@ -94,7 +104,9 @@ def valid_array(name: str, value: Any, dtype: Any, *shape: int | None) -> Array:
 def valid_labels(name: str, labels: Any, n_items: int) -> Array:
     array = np.asarray(labels)
     if array.shape != (n_items,):
-        raise ValueError(f"{name} must have one label for each of {n_items} items, not shape {array.shape}")
+        raise ValueError(
+            f"{name} must have one label for each of {n_items} items, not shape {array.shape}"
+        )
     if array.dtype.kind in "fO":
         for position, label in enumerate(array):
             if label is None or label != label:
@@ -109,3 +121,9 @@ def valid_classes(labels: Any, n_items: int) -> tuple[Array, Array]:
         found = f"only one class, {str(classes[0])!r}" if len(classes) else "no class"
         raise ValueError(f"y has {found}: a classifier needs at least two")
     return classes, numbers
+
+
+def valid_stored_classes(classes: Any) -> Array:
+    if not (isinstance(classes, np.ndarray) and classes.ndim == 1 and len(classes) >= 2):
+        raise ValueError("classes_ must be an array of two or more labels")
+    return classes

@@ -48,8 +48,8 @@ def pack_weights(projection: Array, block_size: int, eight_bit: bool) -> tuple[A
         and max(widest, np.abs(whole).max()) < 2**15
         and widest * np.abs(whole).sum(axis=0).max() < 2**31
     ):
-        whole = whole.astype(np.int32)
-        values, factor = (whole[0::2] & 0xFFFF) | (whole[1::2] << 16), 1 / _WEIGHT_UNIT
+        low, high = whole[0::2].astype(np.int32), whole[1::2].astype(np.int32)
+        values, factor = (low & 0xFFFF) | (high << 16), 1 / _WEIGHT_UNIT
     else:
         values, factor = weights[:n_pairs].astype(np.float32), 1.0
     packed = simd.aligned_zeros(len(values), shape[1], values.dtype)
@@ -155,6 +155,10 @@ def _split_phases(sums: Array, step: int, n_phases: int, out: Array) -> None:
 def _difference(ring: Array, blocks: Array, pair: int, top: int, first: int) -> Any:
     """One pair's difference for a run of patches."""
     wrap, i = len(ring) - 1, np.uint64(pair)
-    a = simd.load_tile(ring, ((top + blocks[i, 0, 0]) & wrap, first + blocks[i, 0, 1]), 1, _RUN_COLS)
-    b = simd.load_tile(ring, ((top + blocks[i, 1, 0]) & wrap, first + blocks[i, 1, 1]), 1, _RUN_COLS)
+    a = simd.load_tile(
+        ring, ((top + blocks[i, 0, 0]) & wrap, first + blocks[i, 0, 1]), 1, _RUN_COLS
+    )
+    b = simd.load_tile(
+        ring, ((top + blocks[i, 1, 0]) & wrap, first + blocks[i, 1, 1]), 1, _RUN_COLS
+    )
     return a - b

@@ -1,7 +1,8 @@
 """The improved Fisher vector (Sánchez, Perronnin, Mensink and Verbeek, 2013).
 
 From the moments of `mixture`, the terms of component k are Σγz / √w_k for its means and
-Σγ(z² − 1) / √(2 w_k) for its variances. Each becomes sign(t)·|t|^power, and the whole gets length 1.
+Σγ(z² − 1) / √(2 w_k) for its variances. Each becomes sign(t)·|t|^power, and the sum of
+squares 1.
 """
 
 import math

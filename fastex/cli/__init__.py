@@ -1,1 +1,1 @@
-"""The command line: commands, progress and reports."""
+"""The command line. A command imports the library when it runs, so that help is instant."""

@@ -67,7 +67,9 @@ def dmd(
 class PatchGrid:
     """The patches of one image that count, to be described a strip of grid rows at a time."""
 
-    def __init__(self, image: CheckedImage, pattern: DMDPattern, step: int, gain: float = 1) -> None:
+    def __init__(
+        self, image: CheckedImage, pattern: DMDPattern, step: int, gain: float = 1
+    ) -> None:
         self.image, self.pattern, self.step, self.gain = image, pattern, step, gain
         self.n_rows, self.n_cols = grid_shape(image.shape, pattern.patch_size, step)
         if not self.n_cols:
@@ -83,7 +85,10 @@ class PatchGrid:
 
     def positions(self) -> Array:
         shape = self.n_rows, self.n_cols
-        return np.argwhere(np.ones(shape, bool) if self._counted is None else self._counted) * self.step
+        return (
+            np.argwhere(np.ones(shape, bool) if self._counted is None else self._counted)
+            * self.step
+        )
 
     def describe(self, start: int, stop: int, out: Array | None = None) -> Array:
         """Return the descriptors of the patches that count in grid rows `start` to `stop`."""
@@ -97,11 +102,23 @@ class PatchGrid:
             pixels = grey_pixels(self.image, *self._pixel_rows(start, stop))
             weights, factor = _packed_weights(pattern, pixels.dtype == np.uint8)
             gain = factor * self.gain
-            kernels.describe(pixels, pattern.pairs, weights, pattern.block_size, self.step, gain, every)
+            kernels.describe(
+                pixels, pattern.pairs, weights, pattern.block_size, self.step, gain, every
+            )
             if not is_whole and self._counted is not None:
                 kept = np.flatnonzero(self._counted[start:stop])
                 every.reshape(-1, shape[2]).take(kept, axis=0, out=out, mode="clip")
         return out
+
+    def take(self, chosen: Array) -> Array:
+        """Return the descriptors at these sorted positions. Other strips are skipped."""
+
+        def strip(start: int, stop: int) -> Array:
+            first, last = self.patches_before(start), self.patches_before(stop)
+            inside = chosen[slice(*chosen.searchsorted([first, last]))] - first
+            return self.describe(start, stop if len(inside) else start)[inside]
+
+        return np.concatenate(map_ranges(strip, self.n_rows, self.strip_rows))
 
     def _pixel_rows(self, start: int, stop: int) -> tuple[int, int]:
         return start * self.step, (stop - 1) * self.step + self.pattern.patch_size

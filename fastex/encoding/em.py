@@ -10,15 +10,9 @@ from ..kernels.pairwise import squared_distances
 from ..progress import stage
 from .moments import Mixture, Moments
 from .parameters import Gaussians
+from .settings import EMPTY, KMEANS_PASSES, SEEDING_POINTS, START_POINTS, WARM_UP_STEPS
 
 _CUTOFF = 1e-4  # Smaller posteriors do not move the fit.
-_EMPTY = 1e-3  # A component that explains less of a point than this is restarted.
-_KMEANS_PASSES = 10
-
-# Points for each component. The start runs on growing samples, because the early steps are
-# large and need few points.
-_SEEDING_POINTS = 32
-_KMEANS_POINTS = 128
 
 
 class Fit(NamedTuple):
@@ -44,22 +38,30 @@ def fit_em(points: Array, start: Gaussians, floor: Array, max_iter: int, tol: fl
 def kmeans_start(
     points: Array, n_components: int, floor: Array, generator: np.random.Generator
 ) -> Gaussians:
-    """The Gaussians of k-means clusters, for float32 `points` of about unit variance."""
-    sample = subsample(points, _KMEANS_POINTS * n_components, generator)
-    means = _seeds(subsample(sample, max(_SEEDING_POINTS * n_components, 2048), generator), n_components, generator)
-    for _ in range(_KMEANS_PASSES):
+    """Start from k-means clusters, for float32 `points` of about unit variance.
+
+    Early steps are large and need few points, so k-means and the first EM steps see samples.
+    """
+    size = START_POINTS * n_components
+    sample = subsample(points, size, generator)
+    candidates = subsample(sample, SEEDING_POINTS * max(n_components, 64), generator)
+    means = _seeds(candidates, n_components, generator)
+    for _ in range(KMEANS_PASSES):
         # Under equal, round Gaussians, the likeliest component is the nearest.
         spheres = Gaussians(np.full(n_components, 1 / n_components), means, np.ones_like(means))
-        clusters = _maximise(spheres, Mixture(spheres).moments(sample, 1.0), floor)
-        means = clusters.means
-    return clusters
+        start = _maximise(spheres, Mixture(spheres).moments(sample, 1.0), floor)
+        means = start.means
+    for _ in range(WARM_UP_STEPS if len(points) > size else 0):
+        sample = subsample(points, size, generator)
+        start = _maximise(start, Mixture(start).moments(sample, _CUTOFF), floor)
+    return start
 
 
 def subsample(points: Array, size: int, generator: np.random.Generator) -> Array:
     """Up to `size` rows, drawn without replacement and kept in order."""
     if len(points) <= size:
         return points
-    return points[np.sort(generator.choice(len(points), size, replace=False))]
+    return points.take(np.sort(generator.choice(len(points), size, replace=False)), axis=0)
 
 
 def _seeds(points: Array, n_seeds: int, generator: np.random.Generator) -> Array:
@@ -79,14 +81,14 @@ def _seeds(points: Array, n_seeds: int, generator: np.random.Generator) -> Array
 
 def _maximise(old: Gaussians, moments: Moments, floor: Array) -> Gaussians:
     counts = moments.counts.copy()
-    shift, spread = moments.sums / np.maximum(counts, _EMPTY)[:, None]
+    shift, spread = moments.sums / np.maximum(counts, EMPTY)[:, None]
     means = old.means + shift * np.sqrt(old.variances)
     variances = np.maximum(old.variances * (1 + spread - shift**2), floor)
 
     # An empty component takes half of the one with the most spread to explain.
-    for empty in np.flatnonzero(counts < _EMPTY):
+    for empty in np.flatnonzero(counts < EMPTY):
         room = np.sqrt(variances - floor)
-        donor = np.lexsort([counts, counts * (counts >= _EMPTY) * (room**2).sum(axis=1)])[-1]
+        donor = np.lexsort([counts, counts * (counts >= EMPTY) * (room**2).sum(axis=1)])[-1]
         counts[empty] = counts[donor] = counts[donor] / 2
         offset = np.where(room[donor] == room[donor].max(), room[donor] / 2, 0)
         means[empty], means[donor] = means[donor] + offset, means[donor] - offset

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_matrix, valid_number
+from ..checks import Array, valid_matrix
 from ..kernels import fisher
 from .moments import Mixture, Moments
-from .parameters import valid_gaussians
+from .parameters import valid_gaussians, valid_power
 
 
 def fisher_vector(descriptors: Any, gmm: Any, *, power: float = 0.5) -> Array:
@@ -41,10 +41,6 @@ def fisher_vector(descriptors: Any, gmm: Any, *, power: float = 0.5) -> Array:
     mixture, power = Mixture(valid_gaussians(gmm)), valid_power(power)
     points = valid_matrix("descriptors", descriptors, mixture.gaussians.means.shape[1])
     return normalised(mixture.moments(points, posterior_cutoff(len(points), power)), mixture, power)
-
-
-def valid_power(power: Any) -> float:
-    return valid_number("power", power, 0, 1, above=True)
 
 
 def posterior_cutoff(n_descriptors: int, power: float) -> float:

@@ -4,28 +4,25 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import logsumexp, softmax
-from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import (
     Array,
-    Seed,
     valid_array,
     valid_finite,
     valid_generator,
-    valid_int,
     valid_jobs,
     valid_matrix,
-    valid_number,
 )
 from ..kernels import mixture
 from ..kernels.runtime import limit_threads, map_ranges
 from .em import fit_em, kmeans_start, subsample
 from .moments import CHUNK
-from .parameters import MAX_COMPONENTS, valid_gaussians
+from .parameters import valid_gaussians
+from .settings import MixtureEstimator
 
 
-class DiagonalGMM(DensityMixin, BaseEstimator):
+class DiagonalGMM(MixtureEstimator):
     """A Gaussian mixture with diagonal covariances, fitted by EM from a k-means start.
 
     Parameters
@@ -52,42 +49,13 @@ class DiagonalGMM(DensityMixin, BaseEstimator):
         As in scikit-learn's `GaussianMixture`.
     """
 
-    def __init__(
-        self,
-        n_components: int = 128,
-        *,
-        max_iter: int = 100,
-        tol: float = 1e-3,
-        reg_covar: float = 1e-6,
-        max_samples: int = 500_000,
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.max_iter = max_iter
-        self.tol = tol
-        self.reg_covar = reg_covar
-        self.max_samples = max_samples
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def check_parameters(self) -> None:
-        """Raise `ValueError` for a parameter that is out of range, before any work is done."""
-        valid_int("n_components", self.n_components, 1, MAX_COMPONENTS)
-        valid_int("max_iter", self.max_iter, 1)
-        valid_number("tol", self.tol, 0)
-        valid_number("reg_covar", self.reg_covar, 0)
-        valid_int("max_samples", self.max_samples, 1)
-
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the mixture to the rows of `X`."""
-        self.check_parameters()
-        points = valid_finite("X", valid_matrix("X", X))
-        if not len(points):
-            raise ValueError("X has no rows to fit a mixture to")
-        generator = valid_generator(self.random_state)
+        points, generator = self._valid_training(X), valid_generator(self.random_state)
         with limit_threads(valid_jobs(self.n_jobs)):
-            points, centre, unit, spread = _standardise(subsample(points, self.max_samples, generator))
+            points, centre, unit, spread = _standardise(
+                subsample(points, self.max_samples, generator)
+            )
             floor = max(self.reg_covar, 1e-12) * spread  # Less is lost in float32's rounding.
             start = kmeans_start(points, int(self.n_components), floor, generator)
             fit = fit_em(points, start, floor, self.max_iter, self.tol)

@@ -1,12 +1,10 @@
-"""Checking the parameters of a fitted diagonal mixture, ours or scikit-learn's."""
+"""Checking a fitted diagonal mixture, ours or scikit-learn's, and a Fisher vector's power."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Array
-
-MAX_COMPONENTS = 2**16
+from ..checks import Array, valid_number
 
 
 class Gaussians(NamedTuple):
@@ -33,3 +31,7 @@ def valid_gaussians(gmm: Any) -> Gaussians:
     if not (np.isfinite(total) and weights.min() > 0 and variances.min() > 0):
         raise ValueError("gmm must have finite means, and positive weights and covariances")
     return Gaussians(weights, means, variances)
+
+
+def valid_power(power: Any) -> float:
+    return valid_number("power", power, 0, 1, above=True)

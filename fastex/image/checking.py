@@ -11,6 +11,10 @@ class ImageError(ValueError):
     """One image cannot be read or used. The message names it and says why."""
 
 
+class NothingCounts(ImageError):
+    """An image, region or window holds no whole patch, circle or pair."""
+
+
 class CheckedImage(NamedTuple):
     """An image that obeys the rules, neither copied nor converted yet."""
 
@@ -25,6 +29,15 @@ class CheckedImage(NamedTuple):
     @property
     def may_have_gaps(self) -> bool:
         return self.mask is not None or self.array.dtype.kind == "f"
+
+    def lacks(self, unit: str, side: int) -> NothingCounts:
+        """The error for an image in which no square `unit` of this side counts."""
+        height, width = self.shape
+        if min(height, width) < side:
+            return NothingCounts(
+                f"is {height}×{width} pixels, smaller than the {side}×{side} {unit}"
+            )
+        return NothingCounts(f"has no {side}×{side} {unit} free of masked or non-finite pixels")
 
 
 def valid_image(image: Any, mask: Any = None) -> CheckedImage:

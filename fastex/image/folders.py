@@ -47,7 +47,9 @@ def load_folder(path: str | os.PathLike[str]) -> Folder:
 
     def names(depth: int) -> Array | None:
         # macOS stores accents apart from their letters; a keyboard does not.
-        found = [unicodedata.normalize("NFC", "".join(one[depth : depth + 1])) for one in subfolders]
+        found = [
+            unicodedata.normalize("NFC", "".join(one[depth : depth + 1])) for one in subfolders
+        ]
         return np.array(found) if any(found) else None
 
     return Folder(paths, names(0), names(1))
@@ -55,7 +57,9 @@ def load_folder(path: str | os.PathLike[str]) -> Folder:
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     with os.scandir(folder) as entries:
-        visible = [e for e in entries if not e.name.startswith(".") and e.name not in _SYSTEM_FOLDERS]
+        visible = [
+            e for e in entries if not e.name.startswith(".") and e.name not in _SYSTEM_FOLDERS
+        ]
     for entry in visible:
         path = folder / entry.name
         if _is_folder(entry):

@@ -55,7 +55,7 @@ def read_image(path: str | os.PathLike[str], *, channel: int | None = None) -> A
             raise ImageError(f"{path}: is too large to read: {error}") from None
         except Exception as error:  # Decoders report damage with almost any exception.
             raise ImageError(f"{path}: is cut off or damaged: {error}") from error
-    return np.require(pixels, pixels.dtype.newbyteorder("="), "CW")
+    return np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
 
 
 def _read_with_pillow(file: BinaryIO, channel: int | None) -> Array:

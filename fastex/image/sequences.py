@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,54 +20,72 @@ _Result = TypeVar("_Result")
 _NO_DATA = 1e30
 
 
+class ImageFailures(ImageError):
+    """Every image that failed in one pass, as messages by position in the caller's `X`."""
+
+    def __init__(self, failures: dict[int, str]) -> None:
+        super().__init__(failures[min(failures)])
+        self.failures = failures
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class ImageSequence(Sequence[Any]):
     """A lazy sequence of arrays, each of which has a name for error messages."""
 
-    def __init__(self, items: Any, channel: int | None, positions: Any) -> None:
-        self._items, self._channel, self._positions = items, channel, positions
+    items: Any
+    positions: Array
+    channel: int | None = None
+    finds_all_failures: bool = False  # If not, a pass stops at the first.
 
     def __len__(self) -> int:
-        return len(self._positions)
+        return len(self.positions)
 
     def __getitem__(self, index: Any) -> Any:
         """One array, or for a slice or an array of indices, a sequence that keeps their names."""
         if not isinstance(index, int | np.integer):
-            return ImageSequence(self._items, self._channel, self._positions[index])
+            return replace(self, positions=self.positions[index])
         if (path := self.path(index)) is not None:
-            return read_image(path, channel=self._channel)
-        image = self._items[self._positions[index]]
-        if self._channel is None or np.ndim(image) != 3:
+            return read_image(path, channel=self.channel)
+        image = self.items[self.positions[index]]
+        if self.channel is None or np.ndim(image) != 3:
             return image
         image = np.asanyarray(image)
-        return image[..., pick_band(self._channel, image.shape[2])]
+        return image[..., pick_band(self.channel, image.shape[2])]
 
     def path(self, index: int | np.integer) -> str | None:
-        item = self._items[self._positions[index]]
+        item = self.items[self.positions[index]]
         return os.fspath(item) if isinstance(item, str | os.PathLike) else None
 
     def name(self, index: int) -> str:
-        return self.path(index) or f"X[{self._positions[index]}]"
+        return self.path(index) or f"X[{self.positions[index]}]"
 
     def as_given(self) -> Any:
         """These images for another library's transformer: an array if they came as one."""
-        if isinstance(self._items, np.ndarray) and self._items.ndim > 1 and self._channel is None:
-            return self._items[self._positions]
+        if isinstance(self.items, np.ndarray) and self.items.ndim > 1 and self.channel is None:
+            return self.items[self.positions]
         return self
 
     def map(self, description: str, job: Callable[[int, CheckedImage], _Result]) -> list[_Result]:
         """Return ``job(index, image)`` for each image, in parallel, naming any that fails."""
+        failures: dict[int, str] = {}
 
-        def run(index: int, _: int) -> _Result:
+        def run(index: int, _: int) -> Any:
             try:
-                result = job(index, valid_image(self[index])._replace(limit=_NO_DATA))
-            except ValueError as error:
-                name = self.name(index)
-                raise ImageError(f"{name}: {str(error).removeprefix(name + ': ')}") from None
-            advance(1)
-            return result
+                return job(index, valid_image(self[index])._replace(limit=_NO_DATA))
+            except (ValueError, OSError) as error:
+                name, cause = self.name(index), getattr(error, "strerror", None) or str(error)
+                message = f"{name}: {cause.removeprefix(name + ': ')}"
+                if not self.finds_all_failures:
+                    raise (error if isinstance(error, OSError) else ImageError(message)) from None
+                failures[int(self.positions[index])] = message
+            finally:
+                advance(1)
 
         with stage(description, len(self)) as advance:
-            return map_ranges(run, len(self), 1)
+            results = map_ranges(run, len(self), 1)
+        if failures:
+            raise ImageFailures(failures)
+        return results
 
 
 def valid_images(X: Any, channel: int | None = None) -> ImageSequence:
@@ -74,7 +93,7 @@ def valid_images(X: Any, channel: int | None = None) -> ImageSequence:
     if channel is not None:
         channel = valid_int("channel", channel, 0)
     if isinstance(X, ImageSequence):
-        return X if channel is None else ImageSequence(X._items, channel, X._positions)
+        return X if channel is None else replace(X, channel=channel)
     if isinstance(X, str | os.PathLike):
         raise ValueError("X is one path: pass [path], or for a folder load_folder(path).paths")
     if hasattr(X, "__array__") or hasattr(X, "__array_interface__"):
@@ -83,7 +102,7 @@ def valid_images(X: Any, channel: int | None = None) -> ImageSequence:
         raise ValueError(f"X must be a sequence of images or paths, not {type(X).__name__}")
     elif not isinstance(X, Sequence):
         X = list(X)
-    return ImageSequence(X, channel, np.arange(len(X)))
+    return ImageSequence(X, np.arange(len(X)), channel)
 
 
 def _valid_stack(X: Array) -> Array:

@@ -67,7 +67,10 @@ def _read_plane(tiff: Any, series: Any, index: int) -> Array:
     if page.dtype is None or page.dtype.kind not in "biuf":
         raise ImageError("holds samples that are not real numbers")
     stored = page if series.is_truncated else part
-    if max(map(sum, zip(stored.dataoffsets, stored.databytecounts, strict=True))) > tiff.filehandle.size:
+    if (
+        max(map(sum, zip(stored.dataoffsets, stored.databytecounts, strict=True)))
+        > tiff.filehandle.size
+    ):
         raise ImageError("is cut off: its pixels end early")
 
     planes = part.asarray(maxworkers=1).reshape(-1, *page.shaped)
@@ -96,7 +99,9 @@ def _as_shown(samples: Array, page: Any, raw: bool = False) -> Array:
         if model == PHOTOMETRIC.MINISWHITE:
             samples = ~samples if samples.dtype.kind == "i" else white - samples
     else:
-        raise ImageError(f"has the colour model {getattr(model, 'name', model)}, which is not supported")
+        raise ImageError(
+            f"has the colour model {getattr(model, 'name', model)}, which is not supported"
+        )
     return upright(samples[..., 0] if samples.shape[2] == 1 else samples, page.tags.valueof(274))
 
 

@@ -30,7 +30,9 @@ def _elementwise(operands: Sequence[Any], build: Callable[..., Any], dtype: Any 
             return splat(builder, context.cast(builder, value, kind, common))
 
         pairs = list(zip(operands, values, strict=False))
-        vectors = [build(builder, *[vector(*pair, cell) for pair in pairs]) for cell in result.cells]
+        vectors = [
+            build(builder, *[vector(*pair, cell) for pair in pairs]) for cell in result.cells
+        ]
         return cgutils.pack_array(builder, vectors)
 
     return result, emit
@@ -41,7 +43,9 @@ def _is_float(vector: Any) -> bool:
 
 
 def _instruction(for_floats: str, for_integers: str) -> Callable[..., Any]:
-    return lambda builder, a, b: getattr(builder, for_floats if _is_float(a) else for_integers)(a, b)
+    return lambda builder, a, b: getattr(builder, for_floats if _is_float(a) else for_integers)(
+        a, b
+    )
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
@@ -165,7 +169,9 @@ def _fold(tile: Tile, combine: Callable[..., Any]) -> Any:
             while half := vector.type.count // 2:
                 lanes = [list(range(start, start + half)) for start in (0, half)]
                 picks = [ir.Constant(ir.VectorType(INT32, half), part) for part in lanes]
-                vector = combine(builder, *[builder.shuffle_vector(vector, vector, p) for p in picks])
+                vector = combine(
+                    builder, *[builder.shuffle_vector(vector, vector, p) for p in picks]
+                )
             scalars.append(builder.extract_element(vector, INT32(0)))
         return cgutils.pack_array(builder, scalars)
 
@@ -191,7 +197,9 @@ def bits(_: Any, condition: Tile) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = ir.IntType(64)(0)
         for position, cell in enumerate(condition.cells):
-            part = builder.bitcast(vector_at(builder, condition, values[0], *cell), ir.IntType(LANES))
+            part = builder.bitcast(
+                vector_at(builder, condition, values[0], *cell), ir.IntType(LANES)
+            )
             part = builder.shl(builder.zext(part, word.type), word.type(position * LANES))
             word = builder.or_(word, part)
         return word

@@ -152,7 +152,9 @@ def _storer(array: Any, tile: Tile, write: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         place = _Place(context, builder, signature, values)
         for row, col in tile.cells:
-            write(place, place.moved(row, col * LANES), vector_at(builder, tile, values[2], row, col))
+            write(
+                place, place.moved(row, col * LANES), vector_at(builder, tile, values[2], row, col)
+            )
 
     return types.none, emit
 

@@ -1,0 +1,86 @@
+"""The other libraries, each at its best settings. One that is not installed raises ImportError."""
+
+import ctypes
+import ctypes.util
+import functools
+import os
+
+import numpy as np
+
+
+def opencv_sift(shape, patch_size=15, step=3):
+    """A function that gives upright SIFT at the centres of DMD's patches, over the same window."""
+    import cv2
+
+    cv2.setNumThreads(1)
+    sift, middle = cv2.SIFT_create(), patch_size // 2
+    points = [
+        cv2.KeyPoint(x + middle, y + middle, patch_size / 6, 0)
+        for y in range(0, shape[0] - patch_size + 1, step)
+        for x in range(0, shape[1] - patch_size + 1, step)
+    ]
+    return lambda image: sift.compute(image, points)[1]
+
+
+@functools.cache
+def _vlfeat():
+    path = os.environ.get("VLFEAT_LIBRARY") or ctypes.util.find_library("vl")
+    if not path:
+        raise ImportError("libvl")
+    library = ctypes.CDLL(path)
+    library.vl_dsift_new_basic.restype = ctypes.c_void_p
+    library.vl_set_num_threads(ctypes.c_size_t(1))
+    return library
+
+
+def _pointer(array):
+    return array.ctypes.data_as(ctypes.c_void_p)
+
+
+def vlfeat_dense_sift(step=3):
+    """A function that runs dense SIFT with a flat window, and counts its descriptors."""
+    library = _vlfeat()
+
+    def describe(image):
+        pixels = np.ascontiguousarray(image, np.float32)
+        state = ctypes.c_void_p(library.vl_dsift_new_basic(*pixels.shape[::-1], step, 4))
+        fields = ctypes.cast(state, ctypes.POINTER(ctypes.c_int))
+        fields[13] = 1  # The flat-window switch is an inline function, so set its field.
+        library.vl_dsift_process(state, _pointer(pixels))
+        count = fields[16]
+        library.vl_dsift_delete(state)
+        return count
+
+    return describe
+
+
+def vlfeat_fisher(gmm):
+    """A function that gives the improved Fisher vector of float32 descriptors."""
+    library = _vlfeat()
+    parameters = [a.astype(np.float32) for a in (gmm.means_, gmm.covariances_, gmm.weights_)]
+    means, variances, weights = parameters
+    k, d = map(ctypes.c_size_t, means.shape)
+
+    def encode(points):
+        out, float_type, improved = np.empty(2 * means.size, np.float32), 1, 3
+        library.vl_fisher_encode(
+            *(_pointer(out), float_type, _pointer(means), d, k, _pointer(variances)),
+            *(_pointer(weights), _pointer(points), ctypes.c_size_t(len(points)), improved),
+        )
+        return out
+
+    return encode
+
+
+def skimage_fisher(gmm):
+    """As `vlfeat_fisher`, by scikit-image in float32, with its terms put in our order."""
+    from skimage.feature import fisher_vector
+    from sklearn.mixture import GaussianMixture
+
+    k = len(gmm.weights_)
+    mixture = GaussianMixture(k, covariance_type="diag")
+    for name in ("weights_", "means_", "covariances_"):
+        setattr(mixture, name, getattr(gmm, name).astype(np.float32))
+    mixture.precisions_cholesky_ = mixture.covariances_**-0.5
+    signs = np.repeat(np.float32([1, -1]), gmm.means_.size)
+    return lambda points: fisher_vector(points, mixture, improved=True)[k:] * signs

@@ -1,0 +1,58 @@
+"""From options to estimators."""
+
+import ast
+from pathlib import Path
+from typing import Any
+
+from ..features.names import make_features
+from ..models.classifier import TextureClassifier
+from ..models.parts import make_classifier
+from ..models.storage import load
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def build_classifier(
+    features: str,
+    settings: list[str] | None,
+    classifier: str | None,
+    channel: int | None,
+    seed: int,
+) -> TextureClassifier:
+    transformer = make_features(features, seed)
+    parts = {"features": transformer, "classifier": make_classifier(classifier, transformer, seed)}
+    apply_settings(settings, parts)
+    return TextureClassifier(**parts, channel=channel, random_state=seed)
+
+
+def load_as(kind: type, path: Path, channel: int | None) -> Any:
+    """Load a model of one kind. It keeps its own channel unless another is given."""
+    model = load(path)
+    if not isinstance(model, kind):
+        raise ValueError(f"{path}: holds a {type(model).__name__}, not a {kind.__name__}")
+    return model if channel is None else model.set_params(channel=channel)  # type: ignore[attr-defined]
+
+
+def apply_settings(settings: list[str] | None, parts: dict[str, Any]) -> None:
+    """Give each ``name=value`` to the first part that has it. ``classifier__name`` picks a part."""
+    owners: dict[str, tuple[Any, str]] = {}
+    for role, part in parts.items():
+        for name in part.get_params():
+            owners[f"{role}__{name}"] = part, name
+            owners.setdefault(name, (part, name))
+    for setting in settings or ():
+        name, equals, text = (piece.strip() for piece in setting.partition("="))
+        if not equals:
+            raise ValueError(f"--set {setting}: write it as PARAMETER=VALUE")
+        if (name := name.replace("-", "_")) not in owners:
+            known = ", ".join(one for one in owners if "__" not in one)
+            raise ValueError(f"--set {name}: no such parameter: choose from {known}")
+        part, name = owners[name]
+        part.set_params(**{name: _parse(text)})
+
+
+def _parse(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        return _WORDS.get(text.lower(), text)

@@ -1,0 +1,65 @@
+"""``fastex train`` and ``fastex predict``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+from . import options, terminal
+
+
+def train(
+    folder: options.LabelledFolder,
+    output: options.Output,
+    features: options.Features = "default",
+    settings: options.Settings = None,
+    classifier: options.Classifier = None,
+    channel: options.Channel = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train a classifier on a folder of labelled images, and save it."""
+    from ..models.storage import save
+    from .building import build_classifier
+    from .paths import check_output, labelled_folder
+    from .session import session
+
+    model = build_classifier(features, settings, classifier, channel, seed)
+    paths, labels, _ = labelled_folder(folder)
+    check_output(output, paths)
+    with session(jobs) as run:
+        run.attempt(paths, lambda images, kept: model.fit(images, labels[kept]))
+        save(model, output)
+        count, classes = len(paths) - len(run.failures), model.classes_
+        if as_json:
+            result = {"model": str(output), "n_images": count, "classes": classes}
+            terminal.show_json(result | {"failures": run.failures})
+        else:
+            terminal.show(f"Trained on {count:,} images in {len(classes)} classes. Saved {output}")
+
+
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from fastex train.")],
+    given: options.Images,
+    channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Label images with a saved classifier."""
+    from ..models.classifier import TextureClassifier
+    from .building import load_as
+    from .paths import image_paths
+    from .session import session
+
+    def label(images: Any, kept: Any) -> list[dict[str, Any]]:
+        labels = classifier.predict(images).tolist()
+        return [{"path": str(paths[i]), "label": one} for i, one in zip(kept, labels, strict=True)]
+
+    with session(jobs) as run:
+        classifier, paths = load_as(TextureClassifier, model, channel), image_paths(given)
+        rows = run.attempt(paths, label)
+        if as_json:
+            terminal.show_json({"predictions": rows, "failures": run.failures})
+        else:
+            terminal.show_table(["path", "label"], [list(row.values()) for row in rows])

@@ -1,0 +1,76 @@
+"""``fastex demo``."""
+
+import time
+from typing import Any
+
+from . import options, terminal
+
+_PHOTOS = {
+    "brick": "brick",
+    "grass": "grass",
+    "gravel": "gravel",
+    "handwriting": "text",
+    "moon": "moon",
+    "tissue": "immunohistochemistry",
+}
+_TILE = 56
+_NEXT = """
+Next, with your own images laid out as FOLDER/<class>/<image>:
+  fastex evaluate FOLDER --report report.html
+  fastex train FOLDER -o textures.fastex
+  fastex predict textures.fastex IMAGE..."""
+
+
+def demo(
+    features: options.Features = "default",
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train and test on the photos that come with scikit-image. Nothing is downloaded."""
+    import numpy as np
+
+    from .building import build_classifier
+    from .session import session
+
+    model = build_classifier(features, None, None, None, seed)
+    left, right = _halves()
+    (train, train_labels), (test, test_labels) = _tiles(left), _tiles(right)
+    with session(jobs):
+        model.fit(train, train_labels)
+        start = time.perf_counter()
+        is_right = model.predict(test) == test_labels
+        milliseconds = 1000 * (time.perf_counter() - start) / len(test)
+
+    by_class = {name: is_right[np.array(test_labels) == name].mean() for name in _PHOTOS}
+    if as_json:
+        result = {"accuracy": is_right.mean(), "by_class": by_class, "ms_per_image": milliseconds}
+        terminal.show_json(result | {"n_train": len(train), "n_test": len(test)})
+        return
+    print(f"Trained on {len(train)} tiles of {_TILE}×{_TILE} from the left halves of six photos.")
+    print(f"Tested on {len(test)} tiles from their right halves.\n")
+    terminal.show_table(["class", "accuracy"], [(k, f"{v:.1%}") for k, v in by_class.items()])
+    print(f"\nAccuracy {is_right.mean():.1%}, at {milliseconds:.2f} ms an image.")
+    print(_NEXT)
+
+
+def _halves() -> tuple[dict[str, Any], dict[str, Any]]:
+    """The left and right half of each photo, in grey so that colour gives nothing away."""
+    import skimage.data
+
+    photos = {name: getattr(skimage.data, source)() for name, source in _PHOTOS.items()}
+    photos = {name: photo[..., 1] if photo.ndim == 3 else photo for name, photo in photos.items()}
+    return (
+        {name: photo[:, : photo.shape[1] // 2] for name, photo in photos.items()},
+        {name: photo[:, photo.shape[1] // 2 :] for name, photo in photos.items()},
+    )
+
+
+def _tiles(photos: dict[str, Any]) -> tuple[list[Any], list[str]]:
+    labelled = [
+        (photo[top : top + _TILE, left : left + _TILE], name)
+        for name, photo in photos.items()
+        for top in range(0, photo.shape[0] - _TILE + 1, _TILE)
+        for left in range(0, photo.shape[1] - _TILE + 1, _TILE)
+    ]
+    return [tile for tile, _ in labelled], [name for _, name in labelled]

@@ -1,0 +1,48 @@
+"""The ``fastex`` program: its commands, and how it ends."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from . import classify, demo, evaluate, terminal
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo.demo, evaluate.evaluate, classify.train, classify.predict):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Classify images by their texture. Start with: fastex demo"""
+    if version or not context.invoked_subcommand:
+        print(__version__ if version else context.get_help())
+        raise typer.Exit
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run one command and return its exit status. A user's mistake is one line."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
+            return app(arguments, prog_name="fastex", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        terminal.say(f"error: {' '.join(error.format_message().split())}")
+        return 2
+    except OSError as error:
+        terminal.say(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+    except (ValueError, MemoryError) as error:
+        terminal.say(f"error: {str(error) or 'out of memory'}")
+    return 1
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run())

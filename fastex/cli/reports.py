@@ -1,0 +1,51 @@
+"""Self-contained HTML pages."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ..files import replacing
+from ..kernels.runtime import map_ranges
+from . import terminal
+from .pictures import thumbnail
+
+_MAX_THUMBNAILS = 1200
+
+
+def write_evaluation(path: Path, folder: Path, result: Any, channel: int | None) -> None:
+    """The confusion matrix, and the mistakes grouped by what was taken for what."""
+    mixups = defaultdict(list)
+    for mistake in result.mistakes:
+        mixups[mistake["label"], mistake["predicted"]].append(mistake["path"])
+    commonest = sorted(mixups.items(), key=lambda item: -len(item[1]))[:_MAX_THUMBNAILS]
+    share = _MAX_THUMBNAILS  # The most to show of one mix-up.
+    while sum(min(len(paths), share) for _, paths in commonest) > _MAX_THUMBNAILS:
+        share = share * 3 // 4
+    sections = [
+        {
+            "label": label,
+            "predicted": predicted,
+            "count": len(paths),
+            "images": [
+                {"name": os.path.relpath(one, folder), "source": source}
+                for one, source in zip(paths, _thumbnails(paths[:share], channel), strict=False)
+            ],
+        }
+        for (label, predicted), paths in commonest
+    ]
+    _write(path, "evaluation.html", title=folder.resolve().name, result=result, mixups=sections)
+
+
+def _thumbnails(paths: list[str], channel: int | None) -> list[str | None]:
+    return map_ranges(lambda index, _: thumbnail(paths[index], channel), len(paths), 1)
+
+
+def _write(path: Path, template: str, **values: Any) -> None:
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("fastex.cli"), autoescape=True)
+    pages.filters["percent"] = "{:.1%}".format
+    with replacing(path) as file:
+        file.write(pages.get_template(template).render(values).encode(errors="backslashreplace"))
+    terminal.say(f"Wrote {path}")

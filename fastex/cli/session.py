@@ -1,0 +1,99 @@
+"""What surrounds a command's work: threads, progress bars, and files that cannot be used."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import typer
+from numba.core import event
+
+from .. import progress
+from ..checks import Array, valid_jobs
+from ..image.sequences import ImageFailures, ImageSequence
+from ..kernels.runtime import limit_threads
+from . import terminal
+
+_Result = TypeVar("_Result")
+
+
+class Session:
+    def __init__(self) -> None:
+        self.failures: list[str] = []
+
+    def attempt(
+        self, paths: Sequence[Path], job: Callable[[ImageSequence, Array], _Result]
+    ) -> _Result:
+        """Return ``job(images, their positions)`` for the files that work, noting the others.
+
+        A pass over the images finds all that fail in it, so the job is seldom started thrice.
+        """
+        kept = np.arange(len(paths))
+        while True:
+            try:
+                return job(ImageSequence(paths, kept, finds_all_failures=True), kept)
+            except ImageFailures as error:
+                kept = np.setdiff1d(kept, list(error.failures))
+                self.failures += [message for _, message in sorted(error.failures.items())]
+                if not len(kept):
+                    first, *others = self.failures
+                    self.failures = []
+                    more = f" (the other {len(others):,} failed too)" if others else ""
+                    raise ValueError(first + more) from None
+
+
+@contextmanager
+def session(jobs: int | None) -> Iterator[Session]:
+    """Run a command's work. Files that failed are listed at the end, and make the exit non-zero."""
+    current = Session()
+    with ExitStack() as stack:
+        stack.enter_context(limit_threads(valid_jobs(jobs)))
+        stack.enter_context(event.install_listener("numba:compile", _CompileNotice()))
+        stack.callback(progress.display.reset, progress.display.set(_bars()))
+        try:
+            yield current
+        finally:
+            for failure in current.failures:
+                terminal.say(f"error: {failure}")
+    if current.failures:
+        raise typer.Exit(1)
+
+
+class _CompileNotice(event.Listener):
+    is_given = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.is_given:
+            self.is_given = True
+            terminal.say("Compiling kernels for this CPU. Later runs start at once.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def _bars() -> Callable[[str, int], progress.Stage] | None:
+    """A bar for each open stage, if someone is watching."""
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        return None
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+
+    @contextmanager
+    def bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
+        bars.start()
+        task = bars.add_task(description, total=total)
+        try:
+            yield functools.partial(bars.advance, task)
+        finally:
+            bars.remove_task(task)
+            if not bars.tasks:
+                bars.stop()
+
+    return bar

@@ -1,0 +1,53 @@
+"""The settings of a mixture's fit, shared by `DiagonalGMM` and its reference twin."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator, DensityMixin
+
+from ..checks import Array, Seed, valid_finite, valid_int, valid_matrix, valid_number
+
+MAX_COMPONENTS = 2**16
+
+# How a fit starts. Points are counted for each component.
+SEEDING_POINTS = 32
+START_POINTS = 128
+KMEANS_PASSES = 6
+WARM_UP_STEPS = 30
+
+EMPTY = 1e-3  # A component that explains less of a point than this is restarted.
+
+
+class MixtureEstimator(DensityMixin, BaseEstimator):
+    def __init__(
+        self,
+        n_components: int = 128,
+        *,
+        max_iter: int = 100,
+        tol: float = 1e-3,
+        reg_covar: float = 1e-6,
+        max_samples: int = 500_000,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.max_iter = max_iter
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_samples = max_samples
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def check_parameters(self) -> None:
+        """Raise `ValueError` for a parameter that is out of range, before any work is done."""
+        valid_int("n_components", self.n_components, 1, MAX_COMPONENTS)
+        valid_int("max_iter", self.max_iter, 1)
+        valid_number("tol", self.tol, 0)
+        valid_number("reg_covar", self.reg_covar, 0)
+        valid_int("max_samples", self.max_samples, 1)
+
+    def _valid_training(self, X: Any) -> Array:
+        self.check_parameters()
+        points = valid_finite("X", valid_matrix("X", X))
+        if not len(points):
+            raise ValueError("X has no rows to fit a mixture to")
+        return points

@@ -1,0 +1,147 @@
+"""The DMD paper's description of an image: a Fisher vector of micro-block differences."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..checks import Array, Seed, valid_generator, valid_int
+from ..descriptors.dmd import PatchGrid
+from ..descriptors.dmd_pattern import DMDPattern, valid_pattern
+from ..encoding.fisher import normalised, posterior_cutoff
+from ..encoding.gmm import DiagonalGMM
+from ..encoding.moments import Mixture, Moments
+from ..encoding.parameters import valid_gaussians, valid_power
+from ..encoding.settings import MAX_COMPONENTS
+from ..image import scale
+from ..image.checking import CheckedImage
+from ..image.sequences import ImageSequence
+from ..kernels.runtime import sum_ranges
+from .base import Describer, TextureTransformer
+from .fisher import term_names
+from .sampling import SamplePlan
+
+
+class DMDFisher(TextureTransformer):
+    """Dense micro-block differences, projected and encoded as a Fisher vector.
+
+    The defaults are the paper's. Descriptors are streamed, a strip of one image at a time.
+
+    Parameters
+    ----------
+    patch_size, block_size, n_pairs, n_components
+        As in `DMDPattern.random`.
+    pattern : DMDPattern, optional
+        A pattern of your own, in place of those four.
+    step : int
+        Pixels between patches.
+    n_gaussians : int
+        A vector has 2 · n_gaussians · n_components values.
+    power : float in (0, 1]
+        As in `fisher_vector`.
+    max_samples, max_iter, random_state, n_jobs
+        As in `DiagonalGMM`. If `fit` is given `y`, each class has an equal share of the sample.
+
+    Attributes
+    ----------
+    pattern_ : DMDPattern
+    gmm_ : DiagonalGMM
+        In units where 8- and 16-bit images span 0 to 1.
+    peaks_ : dict
+        The largest training pixel of each dtype, in those units.
+    """
+
+    def __init__(
+        self,
+        *,
+        patch_size: int = 15,
+        block_size: int = 5,
+        n_pairs: int = 64,
+        n_components: int | None = 40,
+        pattern: DMDPattern | None = None,
+        step: int = 3,
+        n_gaussians: int = 128,
+        power: float = 0.5,
+        max_samples: int = 500_000,
+        max_iter: int = 100,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.patch_size = patch_size
+        self.block_size = block_size
+        self.n_pairs = n_pairs
+        self.n_components = n_components
+        self.pattern = pattern
+        self.step = step
+        self.n_gaussians = n_gaussians
+        self.power = power
+        self.max_samples = max_samples
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def n_features_out(self) -> int:
+        return 2 * self.gmm_.means_.size
+
+    def _learn(self, images: ImageSequence, y: Any) -> None:
+        generator, step = valid_generator(self.random_state), valid_int("step", self.step, 1)
+        pattern = (
+            valid_pattern(self.pattern)
+            if self.pattern is not None
+            else DMDPattern.random(
+                patch_size=self.patch_size,
+                block_size=self.block_size,
+                n_pairs=self.n_pairs,
+                n_components=self.n_components,
+                random_state=generator,
+            )
+        )
+        gmm = DiagonalGMM(
+            valid_int("n_gaussians", self.n_gaussians, 1, MAX_COMPONENTS),
+            max_iter=self.max_iter,
+            max_samples=self.max_samples,
+            random_state=int(generator.integers(2**31)),
+        )
+        gmm.check_parameters()
+        valid_power(self.power)
+        plan = SamplePlan(len(images), y, self.max_samples, generator)
+
+        def sample(index: int, image: CheckedImage) -> tuple[Array, tuple[str, float]]:
+            grid = _patches(image, pattern, step)
+            return grid.take(plan.choose(index, grid.n_patches)), scale.peak(image)
+
+        samples, peaks = zip(*images.map("Sampling descriptors", sample), strict=True)
+        trained = scale.training_peaks(peaks)
+        gmm.fit(plan.gather(list(samples), gmm.n_components))
+        self.pattern_, self.gmm_, self.peaks_ = pattern, gmm, trained
+
+    def _describer(self) -> Describer:
+        mixture, power = Mixture(valid_gaussians(self.gmm_)), valid_power(self.power)
+        pattern, step = valid_pattern(self.pattern_), valid_int("step", self.step, 1)
+        if mixture.gaussians.means.shape[1] != pattern.n_components:
+            raise ValueError("gmm_ and pattern_ differ in the length of a descriptor")
+
+        def describe(image: CheckedImage) -> Array:
+            scale.check_scale(image, self.peaks_)
+            grid = _patches(image, pattern, step)
+            cutoff = posterior_cutoff(grid.n_patches, power)
+
+            def strip(start: int, stop: int) -> Moments:
+                return mixture.moments(grid.describe(start, stop), cutoff)
+
+            return normalised(sum_ranges(strip, grid.n_rows, grid.strip_rows), mixture, power)
+
+        return describe
+
+    def _column_names(self) -> Iterable[str]:
+        return term_names("dmd", self.gmm_)
+
+    def _check_state(self) -> None:
+        self.gmm_._check_state()
+        scale.valid_peaks(self.peaks_)
+        super()._check_state()
+
+
+def _patches(image: CheckedImage, pattern: DMDPattern, step: int) -> PatchGrid:
+    grid = PatchGrid(image, pattern, step, scale.gain(image))
+    if not grid.n_patches:
+        raise image.lacks("patch", pattern.patch_size)
+    return grid

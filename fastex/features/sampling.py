@@ -1,0 +1,42 @@
+"""Choosing the descriptors that a vocabulary is learnt from: a bounded number, classes alike."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, valid_labels
+from ..encoding.em import subsample
+
+_ENOUGH_PER_GAUSSIAN = 256
+
+
+class SamplePlan:
+    """Shares `size` descriptors equally among classes, and a class's share among its items."""
+
+    def __init__(self, n_items: int, y: Any, size: int, generator: np.random.Generator) -> None:
+        labels = valid_labels("y", y, n_items) if np.ndim(y) == 1 else np.zeros(n_items)
+        classes = np.unique(labels, return_inverse=True)[1]
+        order = generator.permutation(n_items)
+        order = order[np.argsort(classes[order], kind="stable")]
+        self._members = np.split(order, np.bincount(classes).cumsum()[:-1])
+        self._quotas = np.empty(n_items, np.int64)
+        for members in self._members:
+            share = max(1, size // len(self._members))
+            self._quotas[members] = np.diff(np.arange(len(members) + 1) * share // len(members))
+        self._generator, self._seed = generator, int(generator.integers(2**63))
+
+    def choose(self, item: int, n_descriptors: int) -> Array:
+        """The sorted positions to take from one item, whichever thread asks."""
+        generator = np.random.default_rng([self._seed, item])
+        size = min(self._quotas[item], n_descriptors)
+        return np.sort(generator.choice(n_descriptors, size, replace=False, shuffle=False))
+
+    def gather(self, samples: list[Array], n_gaussians: int) -> Array:
+        """Join the items' samples.
+
+        If a class could not fill its share, the others shrink to match, while enough are left.
+        """
+        sizes = [sum(len(samples[item]) for item in members) for members in self._members]
+        most = max(min(sizes), _ENOUGH_PER_GAUSSIAN * n_gaussians // len(sizes), 1)
+        pools = (np.concatenate([samples[item] for item in members]) for members in self._members)
+        return np.concatenate([subsample(pool, most, self._generator) for pool in pools])

@@ -1,0 +1,109 @@
+"""Measuring a model on images that it has not learnt from."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch
+
+from ..checks import Array, Seed, valid_classes, valid_generator, valid_int
+from ..features.base import ImageEstimator
+from ..image.sequences import ImageSequence, valid_images
+from ..progress import stage
+from .splits import Split, make_splits
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    train_group: Any = None,
+    train_per_class: int | None = None,
+    repeats: int = 1,
+    n_folds: int = 5,
+    random_state: Seed = 0,
+) -> Bunch:
+    """Train and test copies of `model`. All that is learnt comes from each training part alone.
+
+    Parameters
+    ----------
+    model : classifier
+        A `TextureClassifier`, or any classifier of images.
+    X, y
+        Images or paths, and their labels.
+    groups : array, optional
+        Each image's group, such as its physical sample. One group is left out at a time.
+        Without groups, there are `n_folds` stratified folds.
+    train_group : optional
+        Instead, train on this group and test on the rest.
+    train_per_class : int, optional
+        Instead, train on this many random images of each class and test on the rest.
+    repeats : int
+        Run the protocol this often, with new random splits and the model's next seeds.
+    random_state : int, Generator, RandomState or None
+        Seeds the splits.
+
+    Returns
+    -------
+    Bunch
+        A dict whose keys are also attributes. `accuracy` is the mean over `folds`. `by_class`,
+        its mean `balanced_accuracy`, and `confusion` (true by predicted, in the order of
+        `classes`) pool every test. `mistakes` lists ``(position in X, predicted label)``.
+    """
+    images = valid_images(X)
+    classes, numbers = valid_classes(y, len(images))
+    labels, generator = classes[numbers], valid_generator(random_state)
+    runs: list[tuple[Any, Split]] = []
+    for repeat in range(valid_int("repeats", repeats, 1, 10_000)):
+        protocol, splits = make_splits(
+            labels, groups, train_group, train_per_class, n_folds, generator
+        )
+        suffix = f", repeat {repeat + 1}" if repeats > 1 else ""
+        copy = _reseeded(model, repeat)
+        runs += [(copy, split._replace(name=split.name + suffix)) for split in splits]
+
+    folds, mistakes = [], set()
+    confusion = np.zeros((len(classes), len(classes)), np.int64)
+    with stage("Evaluating", len(runs)) as advance:
+        for copy, (name, train, test) in runs:
+            fitted = clone(copy).fit(_part(model, images, train), labels[train])
+            predicted = classes.searchsorted(fitted.predict(_part(model, images, test)))
+            wrong = predicted != numbers[test]
+            np.add.at(confusion, (numbers[test], predicted), 1)
+            mistakes |= set(
+                zip(test[wrong].tolist(), classes[predicted[wrong]].tolist(), strict=True)
+            )
+            accuracy = float(1 - wrong.mean())
+            folds.append(Bunch(name=name, accuracy=accuracy, n_train=len(train), n_test=len(test)))
+            advance(1)
+
+    tests = zip(
+        classes.tolist(), confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), strict=True
+    )
+    by_class = {label: right / total for label, right, total in tests if total}
+    return Bunch(
+        accuracy=float(np.mean([fold.accuracy for fold in folds])),
+        balanced_accuracy=float(np.mean(list(by_class.values()))),
+        protocol=protocol,
+        folds=folds,
+        by_class=by_class,
+        classes=classes.tolist(),
+        confusion=confusion,
+        mistakes=sorted(mistakes),
+    )
+
+
+def _reseeded(model: Any, offset: int) -> Any:
+    """A copy of `model` with each integer seed in it moved on."""
+    seeds = {
+        name: seed + offset
+        for name, seed in model.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and isinstance(seed, int | np.integer)
+    }
+    return clone(model).set_params(**seeds)
+
+
+def _part(model: Any, images: ImageSequence, positions: Array) -> Any:
+    return images[positions] if isinstance(model, ImageEstimator) else images[positions].as_given()

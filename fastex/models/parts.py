@@ -1,0 +1,77 @@
+"""Building and running the parts of a model: its features, and its classifier."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from ..checks import Array, Seed, valid_choice
+from ..features.base import TextureTransformer
+from ..image.sequences import ImageFailures, ImageSequence
+from ..progress import stage
+from .forest import RandomForest
+from .svm import LinearSVM
+
+_BATCH = 512
+
+
+def make_classifier(classifier: Any, features: Any, random_state: Seed) -> Any:
+    """Return a new, unfitted classifier for a name, or a copy of the one given."""
+    if hasattr(classifier, "fit"):
+        made = clone(classifier)
+    elif valid_choice("classifier", classifier, (None, "svm", "forest")) == "forest":
+        made = RandomForest(random_state=random_state)
+    else:
+        is_ours = isinstance(features, TextureTransformer)
+        made = LinearSVM(scaling=features.scaling if is_ours else "standard")
+    if isinstance(made, LinearSVM | RandomForest):
+        made.check_parameters()
+    return made
+
+
+def fit_vectors(features: Any, images: ImageSequence, y: Any) -> Any:
+    """Fit `features`, and return the images' vectors."""
+    given = _input(features, images)
+    if hasattr(features, "fit_transform"):
+        return _plain(features.fit_transform(given, y))
+    return _plain(features.fit(given, y).transform(given))
+
+
+def vector_batches(features: Any, images: ImageSequence, description: str) -> Iterator[Any]:
+    """Yield the images' vectors a batch at a time, so that memory does not grow with them."""
+    if not images:
+        raise ValueError("X has no images")
+    failures: dict[int, str] = {}
+    with stage(description, len(images)) as advance:
+        for start in range(0, len(images), _BATCH):
+            batch = images[start : start + _BATCH]
+            try:
+                yield _plain(features.transform(_input(features, batch)))
+            except ImageFailures as error:
+                failures |= error.failures
+            advance(len(batch))
+    if failures:
+        raise ImageFailures(failures)
+
+
+def check_parts(features: Any, classifier: Any) -> int:
+    """Check loaded parts, and that they fit together. Return the length of a vector."""
+    if not isinstance(features, TextureTransformer):
+        raise ValueError("features_ is not a transformer of images")
+    features._check_state()
+    n_features = features.n_features_out()
+    if classifier is not None:
+        classifier._check_state()
+        if not hasattr(classifier, "classes_") or classifier.n_features_in_ != n_features:
+            raise ValueError("the classifier does not match the features")
+    return n_features
+
+
+def _input(features: Any, images: ImageSequence) -> Any:
+    return images if isinstance(features, TextureTransformer) else images.as_given()
+
+
+def _plain(vectors: Any) -> Array:
+    """Undo ``set_output``, which may have made a table of them."""
+    return np.asarray(vectors) if hasattr(vectors, "columns") else vectors

@@ -1,0 +1,133 @@
+"""Saving and loading estimators as data. Loading builds only fastex's own classes."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ..checks import Array
+from ..descriptors.dmd_pattern import DMDPattern
+from ..encoding.gmm import DiagonalGMM
+from ..features.fisher import FisherVector
+from ..features.names import FEATURES
+from .archive import ForeignFile, read_archive, write_archive
+from .classifier import TextureClassifier
+from .forest import RandomForest
+from .svm import LinearSVM
+
+_CLASSES: dict[str, Any] = {
+    one.__name__: one
+    for one in (
+        *FEATURES.values(),
+        DiagonalGMM,
+        FisherVector,
+        LinearSVM,
+        RandomForest,
+        TextureClassifier,
+    )
+}
+
+
+def save(estimator: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted fastex estimator to one file. A failure leaves any previous file whole.
+
+    Raises
+    ------
+    ValueError
+        If a part of it is another library's. Use ``joblib.dump`` for such a model.
+    """
+    arrays: list[Array] = []
+    model = _encode(estimator, arrays)
+    check_is_fitted(estimator)
+    write_archive(path, model, arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read what `save` wrote. No code from the file is run, and large arrays are memory-mapped.
+
+    Raises
+    ------
+    ValueError
+        If the file is cut off, damaged, foreign or from a newer fastex.
+    """
+    with Path(path).open("rb") as file:
+        try:
+            estimator = _decode(*read_archive(path, file))
+            estimator._check_state()
+        except ForeignFile as error:
+            raise ValueError(f"{path}: {error}") from None
+        except Exception as error:  # What was read may have any shape, and fail in any way.
+            raise ValueError(f"{path}: is cut off or damaged: {error}") from error
+    return estimator
+
+
+def _is_learnt(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+def _encode(value: Any, arrays: list[Array]) -> Any:
+    """Return `value` as JSON data, with its arrays moved to `arrays`."""
+
+    def fields(items: dict[str, Any]) -> dict[str, Any]:
+        return {name: _encode(item, arrays) for name, item in items.items()}
+
+    match value:
+        case np.generic():
+            return _encode(value.item(), arrays)
+        case None | bool() | int() | float() | str():
+            return value
+        case np.random.Generator() | np.random.RandomState():
+            return None  # It has been drawn from, so it could not repeat the fit.
+        case list():
+            return [_encode(item, arrays) for item in value]
+        case tuple() | range():
+            return {"tuple": _encode(list(value), arrays)}
+        case dict():
+            return {"dict": fields(value)}
+        case np.ndarray() if value.dtype.kind in "OT":
+            return {"objects": _encode(value.tolist(), arrays)}
+        case np.ndarray():
+            arrays.append(value)
+            return {"array": len(arrays) - 1}
+        case DMDPattern():
+            return {"pattern": fields(vars(value))}
+        case BaseEstimator() if _CLASSES.get(type(value).__name__) is type(value):
+            return {
+                "class": type(value).__name__,
+                "parameters": fields(value.get_params(deep=False)),
+                "state": fields({k: v for k, v in vars(value).items() if _is_learnt(k)}),
+            }
+    raise ValueError(
+        f"cannot save {type(value).__name__}, which is not part of fastex: use joblib.dump"
+    )
+
+
+def _decode(value: Any, arrays: list[Array]) -> Any:
+    def fields(items: dict[str, Any]) -> dict[str, Any]:
+        return {name: _decode(item, arrays) for name, item in items.items()}
+
+    match value:
+        case list():
+            return [_decode(item, arrays) for item in value]
+        case {"tuple": items}:
+            return tuple(_decode(items, arrays))
+        case {"dict": items}:
+            return fields(items)
+        case {"objects": items}:
+            return np.array(_decode(items, arrays), object)
+        case {"array": number}:
+            return arrays[number]
+        case {"pattern": items}:
+            return DMDPattern(**fields(items))
+        case {"class": name, "parameters": parameters, "state": state}:
+            if name not in _CLASSES:
+                raise ForeignFile(f"holds a {name!r}, which this version of fastex does not have")
+            estimator = _CLASSES[name](**fields(parameters))
+            vars(estimator).update({k: v for k, v in fields(state).items() if _is_learnt(k)})
+            return estimator
+        case dict():
+            raise ValueError("the manifest has an unknown entry")
+    return value

@@ -1,0 +1,9 @@
+"""Plain NumPy twins of the fast functions, written to be read beside the papers.
+
+They share validation with the fast path, and no arithmetic.
+"""
+
+from .dmd import block_means, dmd, integral_image
+from .mixture import DiagonalGMM, fisher_vector
+
+__all__ = ["DiagonalGMM", "block_means", "dmd", "fisher_vector", "integral_image"]
