@@ -3,18 +3,32 @@ from .descriptors.blocks import block_means as block_means
 from .descriptors.blocks import integral_image as integral_image
 from .descriptors.dmd import dmd as dmd
 from .descriptors.dmd_pattern import DMDPattern as DMDPattern
+from .descriptors.patterns.lbp import lbp as lbp
+from .descriptors.patterns.lbp import lbp_histogram as lbp_histogram
+from .descriptors.patterns.mrrd import mrrd as mrrd
+from .descriptors.patterns.mrrd import mrrd_histogram as mrrd_histogram
+from .descriptors.wavelets import swt_approximations as swt_approximations
 from .encoding.fisher import fisher_vector as fisher_vector
 from .encoding.gmm import DiagonalGMM as DiagonalGMM
 from .features.dmd import DMDFisher as DMDFisher
 from .features.fisher import FisherVector as FisherVector
+from .features.patterns import CLBP as CLBP
+from .features.patterns import LBP as LBP
+from .features.patterns import LTP as LTP
+from .features.patterns import MRRD as MRRD
+from .features.patterns import PyramidLBP as PyramidLBP
+from .features.patterns import RadialDifferenceLBP as RadialDifferenceLBP
+from .features.patterns import RadialMeanLBP as RadialMeanLBP
 from .image.checking import ImageError as ImageError
 from .image.folders import load_folder as load_folder
 from .image.reading import read_image as read_image
 from .models.classifier import TextureClassifier as TextureClassifier
 from .models.evaluation import evaluate as evaluate
 from .models.forest import RandomForest as RandomForest
+from .models.index import TextureIndex as TextureIndex
 from .models.storage import load as load
 from .models.storage import save as save
 from .models.svm import LinearSVM as LinearSVM
+from .search.nearest import nearest as nearest
 
 __version__: str

@@ -11,3 +11,10 @@ def grey(rgb: Array, out: Output) -> None:
     for i in range(len(out)):
         total = 299 * np.float64(rgb[3 * i]) + 587 * np.float64(rgb[3 * i + 1])
         out[i] = (total + 114 * np.float64(rgb[3 * i + 2])) / 1000
+
+
+@kernel
+def value(rgb: Array, out: Output) -> None:
+    """Fill flat `out` with HSV's V, the greatest of the three."""
+    for i in range(len(out)):
+        out[i] = max(rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2])

@@ -3,12 +3,15 @@
 import sys
 
 from ..timing import best_times, figure, header, machine, one_thread, row
-from . import dmd, threads
+from . import dmd, patterns, threads
 
 JOBS = {
     "dmd": dmd.descriptors,
     "fisher": dmd.fisher,
     "gmm": dmd.mixture,
+    "lbp": patterns.lbp,
+    "mrrd": patterns.mrrd,
+    "nearest": patterns.nearest,
     "pipeline": dmd.pipeline,
 }
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..features.names import make_features
 from ..models.classifier import TextureClassifier
+from ..models.index import TextureIndex
 from ..models.parts import make_classifier
 from ..models.storage import load
 
@@ -23,6 +24,31 @@ def build_classifier(
     parts = {"features": transformer, "classifier": make_classifier(classifier, transformer, seed)}
     apply_settings(settings, parts)
     return TextureClassifier(**parts, channel=channel, random_state=seed)
+
+
+def build_index(
+    features: str,
+    settings: list[str] | None,
+    classifier: str | None,
+    metric: str | None,
+    channel: int | None,
+    seed: int,
+) -> TextureIndex:
+    parts = {"features": make_features(features, seed)}
+    if classifier is not None:
+        parts["classifier"] = make_classifier(classifier, parts["features"], seed)
+    apply_settings(settings, parts)
+    return TextureIndex(**parts, metric=metric, channel=channel, random_state=seed)
+
+
+def describe(index: TextureIndex) -> str:
+    """An index's settings, spelt the same whether its parts were given by name or not."""
+    features = make_features(index.features, index.random_state)
+    classifier = index.classifier and make_classifier(
+        index.classifier, features, index.random_state
+    )
+    parts = [part and (type(part), part.get_params()) for part in (features, classifier)]
+    return repr([parts, index.metric or features.metric, index.channel])
 
 
 def load_as(kind: type, path: Path, channel: int | None) -> Any:

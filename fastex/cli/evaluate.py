@@ -9,6 +9,10 @@ from . import options, terminal
 
 def evaluate(
     folder: options.LabelledFolder,
+    retrieval: Annotated[
+        bool, Option("--retrieval", help="Measure search, with each image a query.")
+    ] = False,
+    k: Annotated[int, Option("-k", metavar="N", help="Results for each query, in retrieval.")] = 20,
     train_group: Annotated[
         str | None, Option(metavar="NAME", help="Train on this group, and test on the rest.")
     ] = None,
@@ -20,6 +24,7 @@ def evaluate(
     features: options.Features = "default",
     settings: options.Settings = None,
     classifier: options.Classifier = None,
+    metric: options.Metric = None,
     channel: options.Channel = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -30,14 +35,20 @@ def evaluate(
     One group is left out at a time if there are groups. Otherwise there are five stratified folds.
     """
     from ..models import evaluation
-    from .building import build_classifier
+    from .building import build_classifier, build_index
     from .paths import check_output, labelled_folder
     from .session import session
 
-    model = build_classifier(features, settings, classifier, channel, seed)
+    if retrieval:
+        model = build_index(features, settings, classifier, metric, channel, seed)
+    elif metric:
+        raise ValueError("--metric applies only with --retrieval")
+    else:
+        model = build_classifier(features, settings, classifier, channel, seed)
     paths, labels, groups = labelled_folder(folder)
     check_output(report, paths)
-    if groups is not None and not all(groups) and train_per_class is None:
+    uses_groups = train_per_class is None and (classifier or not retrieval)
+    if uses_groups and groups is not None and not all(groups):
         raise ValueError(
             f"{paths[groups.argmin()]}: is in no group folder, but "
             f"{paths[(groups != '').argmax()]} is: put every image in a group, or none"
@@ -52,12 +63,16 @@ def evaluate(
             train_group=train_group,
             train_per_class=train_per_class,
             repeats=repeats,
+            k=k,
             random_state=seed,
         )
-        result.mistakes = [
-            {"path": str(paths[kept[i]]), "label": str(labels[kept[i]]), "predicted": predicted}
-            for i, predicted in result.mistakes
-        ]
+        if retrieval:
+            result.hardest = [[str(paths[kept[i]]) for i in row] for row in result.hardest]
+        else:
+            result.mistakes = [
+                {"path": str(paths[kept[i]]), "label": str(labels[kept[i]]), "predicted": predicted}
+                for i, predicted in result.mistakes
+            ]
         return result
 
     with session(jobs) as run:
@@ -66,11 +81,24 @@ def evaluate(
         if as_json:
             terminal.show_json(result)
         else:
-            _show_accuracy(result)
+            (_show_retrieval if retrieval else _show_accuracy)(result)
         if report:
-            from .reports import write_evaluation
+            from . import reports
 
-            write_evaluation(report, folder, result, channel)
+            write = reports.write_retrieval if retrieval else reports.write_evaluation
+            write(report, folder, result, channel)
+
+
+def _show_retrieval(result: Any) -> None:
+    rows = [(label, f"{precision:.1%}") for label, precision in result.by_class.items()]
+    terminal.show_table(["class", f"precision of the top {result.k}"], rows)
+    terminal.show()
+    if "accuracy" in result:
+        terminal.show(f"The classifier's accuracy is {result.accuracy:.1%}")
+    terminal.show(
+        f"Top {result.k}: precision {result.precision_at_k:.1%}, recall {result.recall_at_k:.1%}. "
+        f"mAP {result.mean_average_precision:.1%} ({result.protocol})"
+    )
 
 
 def _show_accuracy(result: Any) -> None:

@@ -7,10 +7,17 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import classify, demo, evaluate, terminal
+from . import classify, demo, evaluate, search, terminal
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, evaluate.evaluate, classify.train, classify.predict):
+for command in (
+    demo.demo,
+    evaluate.evaluate,
+    classify.train,
+    classify.predict,
+    search.index,
+    search.search,
+):
     app.command()(command)
 
 
@@ -19,7 +26,7 @@ def _start(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Classify images by their texture. Start with: fastex demo"""
+    """Classify and search images by their texture. Start with: fastex demo"""
     if version or not context.invoked_subcommand:
         print(__version__ if version else context.get_help())
         raise typer.Exit

@@ -27,3 +27,6 @@ Channel = Annotated[
 Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds every random choice.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Threads.  [default: all cores]")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Metric = Annotated[
+    str | None, Option(metavar="NAME", help="The distance.  [default: the features' own]")
+]

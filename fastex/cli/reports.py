@@ -13,6 +13,7 @@ from . import terminal
 from .pictures import thumbnail
 
 _MAX_THUMBNAILS = 1200
+_RESULTS_SHOWN = 8
 
 
 def write_evaluation(path: Path, folder: Path, result: Any, channel: int | None) -> None:
@@ -37,6 +38,39 @@ def write_evaluation(path: Path, folder: Path, result: Any, channel: int | None)
         for (label, predicted), paths in commonest
     ]
     _write(path, "evaluation.html", title=folder.resolve().name, result=result, mixups=sections)
+
+
+def write_retrieval(path: Path, folder: Path, result: Any, channel: int | None) -> None:
+    """Precision by class, and what each class's hardest query finds."""
+    rows = result.hardest[: _MAX_THUMBNAILS // _RESULTS_SHOWN]
+    sheets = [_sheet(row[:_RESULTS_SHOWN], [], channel, folder) for row in rows]
+    _write(path, "retrieval.html", title=folder.resolve().name, result=result, sheets=sheets)
+
+
+def write_search(
+    path: Path, query: Path, matches: list[dict[str, Any]], channel: int | None
+) -> None:
+    """The query, and its matches with their distances."""
+    matches = matches[:_MAX_THUMBNAILS]
+    paths = [str(query), *(match["path"] or f"item {match['index']}" for match in matches)]
+    notes = [f"{match['rank']}. at {match['distance']:.4g}" for match in matches]
+    _write(
+        path, "search.html", title=query.name, result={}, sheet=_sheet(paths, notes, channel, None)
+    )
+
+
+def _sheet(
+    paths: list[str], notes: list[str], channel: int | None, folder: Path | None
+) -> list[Any]:
+    """A query and its matches. Without a folder, each is named by its last two parts."""
+    names = [os.path.relpath(one, folder or Path(one).parent.parent) for one in paths]
+    sheet = [
+        {"name": n, "source": s} for n, s in zip(names, _thumbnails(paths, channel), strict=True)
+    ]
+    sheet[0]["style"] = "query"
+    for image, note in zip(sheet, ["query", *notes], strict=False):
+        image["note"] = note
+    return sheet
 
 
 def _thumbnails(paths: list[str], channel: int | None) -> list[str | None]:

@@ -38,10 +38,17 @@ class Session:
                 kept = np.setdiff1d(kept, list(error.failures))
                 self.failures += [message for _, message in sorted(error.failures.items())]
                 if not len(kept):
-                    first, *others = self.failures
-                    self.failures = []
-                    more = f" (the other {len(others):,} failed too)" if others else ""
-                    raise ValueError(first + more) from None
+                    raise self._fatal("no file can be used") from None
+            except ValueError as error:
+                if not self.failures:
+                    raise
+                raise self._fatal(f"of the rest, {error}") from None
+
+    def _fatal(self, consequence: str) -> ValueError:
+        """One error for failures that leave nothing to do. They mostly share a cause."""
+        (first, *others), self.failures = self.failures, []
+        more = f" ({len(others):,} more failed)" if others else ""
+        return ValueError(f"{first}{more}; {consequence}")
 
 
 @contextmanager

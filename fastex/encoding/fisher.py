@@ -40,16 +40,19 @@ def fisher_vector(descriptors: Any, gmm: Any, *, power: float = 0.5) -> Array:
     """
     mixture, power = Mixture(valid_gaussians(gmm)), valid_power(power)
     points = valid_matrix("descriptors", descriptors, mixture.gaussians.means.shape[1])
-    return normalised(mixture.moments(points, posterior_cutoff(len(points), power)), mixture, power)
+    return normalised(
+        mixture.moments(points, posterior_cutoff(len(points), mixture, power)), mixture, power
+    )
 
 
-def posterior_cutoff(n_descriptors: int, power: float) -> float:
+def posterior_cutoff(n_descriptors: int, mixture: Mixture, power: float) -> float:
     """The posterior that can be dropped while the normalised vector stays within 1e-4.
 
-    A dropped posterior p leaves out a term of about (p / n)^power, so few descriptors, or a low
-    power, need a lower cutoff.
+    A dropped posterior p leaves out a term of about (p / n)^power, so few descriptors or a low
+    power need a lower cutoff. So does a short vector, whose terms are each a larger share of it.
     """
-    return float(np.clip(n_descriptors * 1e-4 ** (1 / power), 1e-36, 1e-4))
+    shortness = min(1.0, mixture.gaussians.means.size / 2048) ** 2
+    return max(1e-36, min(n_descriptors * 1e-4 ** max(2, 1 / power), 1e-4) * shortness)
 
 
 def normalised(moments: Moments, mixture: Mixture, power: float) -> Array:

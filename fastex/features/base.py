@@ -33,6 +33,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     n_jobs: int | None
     scaling: ClassVar[str | None] = None  # The `LinearSVM.scaling` that suits these vectors.
+    metric: ClassVar[str] = "cosine"  # The distance that suits them.
     learns: ClassVar[bool] = True
 
     def fit(self, X: Any, y: Any = None) -> Self:

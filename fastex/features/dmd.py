@@ -122,7 +122,7 @@ class DMDFisher(TextureTransformer):
         def describe(image: CheckedImage) -> Array:
             scale.check_scale(image, self.peaks_)
             grid = _patches(image, pattern, step)
-            cutoff = posterior_cutoff(grid.n_patches, power)
+            cutoff = posterior_cutoff(grid.n_patches, mixture, power)
 
             def strip(start: int, stop: int) -> Moments:
                 return mixture.moments(grid.describe(start, stop), cutoff)

@@ -81,7 +81,7 @@ class FisherVector(TransformerMixin, BaseEstimator):
 
         def fill(index: int, _: int) -> None:
             points = _valid_set(sets, index, means.shape[1])
-            moments = mixture.moments(points, posterior_cutoff(len(points), power))
+            moments = mixture.moments(points, posterior_cutoff(len(points), mixture, power))
             out[index] = normalised(moments, mixture, power)
 
         with limit_threads(valid_jobs(self.n_jobs)):

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..checks import Array
 
+BORDERS = ("reflect", "wrap", "constant")  # As in numpy.pad. The constant is 0.
+
 
 class ImageError(ValueError):
     """One image cannot be read or used. The message names it and says why."""
@@ -21,6 +23,7 @@ class CheckedImage(NamedTuple):
     array: Array  # (H, W) or (H, W, 3)
     mask: Array | None  # (H, W), False where the caller masked. NaN is found on conversion.
     limit: float = np.inf  # Float pixels of this size or more do not count.
+    rounding: float = 0.0  # The relative error that storing the pixels may have put in them.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -29,6 +32,10 @@ class CheckedImage(NamedTuple):
     @property
     def may_have_gaps(self) -> bool:
         return self.mask is not None or self.array.dtype.kind == "f"
+
+    def crop(self, rows: Any, cols: Any = slice(None)) -> "CheckedImage":
+        mask = None if self.mask is None else self.mask[rows, cols]
+        return CheckedImage(self.array[rows, cols], mask, self.limit, self.rounding)
 
     def lacks(self, unit: str, side: int) -> NothingCounts:
         """The error for an image in which no square `unit` of this side counts."""
@@ -67,3 +74,14 @@ def valid_image(image: Any, mask: Any = None) -> CheckedImage:
         shown = ~(hidden if array.ndim == 2 else hidden[..., :3].any(axis=2))
         mask = shown if mask is None else mask & shown
     return CheckedImage(array if array.ndim == 2 else array[..., :3], mask)
+
+
+def estimator_image(image: Any, mask: Any = None) -> CheckedImage:
+    """As `valid_image`, under the two further rules of estimators.
+
+    A size of 1e30 or more is a no-data value, such as −3.4e38. And ties allow for float32's
+    rounding, so that an 8-bit picture keeps its ties when it is divided by 255.
+    """
+    array, mask, *_ = valid_image(image, mask)
+    is_rounded = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+    return CheckedImage(array, mask, 1e30, 2.0**-24 if is_rounded else 0.0)

@@ -31,6 +31,36 @@ def grey_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
     return grey
 
 
+def value_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
+    """As `grey_pixels`, but a colour becomes HSV's V."""
+    pixels = _for_kernels(image.array[top:bottom])
+    if pixels.ndim == 2:
+        return pixels
+    value = np.empty(pixels.shape[:2], pixels.dtype)
+    tones.value(pixels.reshape(-1), value.reshape(-1))
+    return value
+
+
+def relative_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
+    """As `grey_pixels`, but wide integers lose any offset, which would only add rounding."""
+    pixels = image.array[top:bottom]
+    if pixels.dtype.kind in "iu" and pixels.dtype.itemsize > 2:
+        counted = pixels if image.mask is None else pixels[image.mask[top:bottom]]
+        if counted.size:
+            offset = min(max(counted.min(), 0), counted.max())
+            return grey_pixels(CheckedImage(pixels - offset, None), 0, len(pixels))
+    return grey_pixels(image, top, bottom)
+
+
+def gapped_pixels(image: CheckedImage, tone: Any = grey_pixels) -> tuple[Array, bool]:
+    """The whole image in one tone, with NaN where pixels do not count, and whether any is."""
+    height = image.shape[0]
+    pixels, valid = tone(image, 0, height), valid_pixels(image, 0, height)
+    if valid is None or valid.all():
+        return pixels, False
+    return np.where(valid, pixels, np.float32(np.nan)), True
+
+
 def valid_pixels(image: CheckedImage, top: int, bottom: int) -> Array | None:
     """Mark the pixels that count in rows `top` to `bottom`. None means that all do."""
     valid = None if image.mask is None else np.ascontiguousarray(image.mask[top:bottom])

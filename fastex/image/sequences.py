@@ -11,13 +11,10 @@ from ..checks import Array, valid_int
 from ..kernels.runtime import map_ranges
 from ..progress import stage
 from .bands import pick_band
-from .checking import CheckedImage, ImageError, valid_image
+from .checking import CheckedImage, ImageError, estimator_image
 from .reading import read_image
 
 _Result = TypeVar("_Result")
-
-# Descriptors are float32, so no measurement is this large: it is a no-data value such as −3.4e38.
-_NO_DATA = 1e30
 
 
 class ImageFailures(ImageError):
@@ -71,7 +68,7 @@ class ImageSequence(Sequence[Any]):
 
         def run(index: int, _: int) -> Any:
             try:
-                return job(index, valid_image(self[index])._replace(limit=_NO_DATA))
+                return job(index, estimator_image(self[index]))
             except (ValueError, OSError) as error:
                 name, cause = self.name(index), getattr(error, "strerror", None) or str(error)
                 message = f"{name}: {cause.removeprefix(name + ': ')}"

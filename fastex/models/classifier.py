@@ -49,7 +49,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
     Examples
     --------
-    >>> noise = np.random.default_rng(0).random((6, 40, 40))
+    >>> noise = np.random.default_rng(0).random((6, 99, 99))
     >>> images = [*noise[:3], *np.sort(noise[3:], axis=2)]
     >>> model = TextureClassifier("dmd").fit(images[1:5], ["rough", "rough", "ramp", "ramp"])
     >>> model.predict([images[0], images[5]]).tolist()

@@ -10,6 +10,8 @@ from ..checks import Array, Seed, valid_classes, valid_generator, valid_int
 from ..features.base import ImageEstimator
 from ..image.sequences import ImageSequence, valid_images
 from ..progress import stage
+from .index import TextureIndex
+from .retrieval import measure_retrieval
 from .splits import Split, make_splits
 
 
@@ -23,14 +25,17 @@ def evaluate(
     train_per_class: int | None = None,
     repeats: int = 1,
     n_folds: int = 5,
+    k: int = 20,
     random_state: Seed = 0,
 ) -> Bunch:
     """Train and test copies of `model`. All that is learnt comes from each training part alone.
 
     Parameters
     ----------
-    model : classifier
-        A `TextureClassifier`, or any classifier of images.
+    model : classifier or TextureIndex
+        A `TextureClassifier`, or any classifier of images. An index stores every image without
+        its label, and each is a query. If the index has a classifier, that learns from each
+        training part in turn, and the queries are the test part.
     X, y
         Images or paths, and their labels.
     groups : array, optional
@@ -42,6 +47,8 @@ def evaluate(
         Instead, train on this many random images of each class and test on the rest.
     repeats : int
         Run the protocol this often, with new random splits and the model's next seeds.
+    k : int
+        The length of a result list, for an index. The query is among its own results.
     random_state : int, Generator, RandomState or None
         Seeds the splits.
 
@@ -51,25 +58,41 @@ def evaluate(
         A dict whose keys are also attributes. `accuracy` is the mean over `folds`. `by_class`,
         its mean `balanced_accuracy`, and `confusion` (true by predicted, in the order of
         `classes`) pool every test. `mistakes` lists ``(position in X, predicted label)``.
+        An index gives `precision_at_k`, `recall_at_k`, `mean_average_precision`, precision in
+        `by_class`, each class's `hardest` query followed by its results, and any classifier's
+        `accuracy`.
     """
     images = valid_images(X)
     classes, numbers = valid_classes(y, len(images))
     labels, generator = classes[numbers], valid_generator(random_state)
+    is_index, k = isinstance(model, TextureIndex), valid_int("k", k, 1)
     runs: list[tuple[Any, Split]] = []
     for repeat in range(valid_int("repeats", repeats, 1, 10_000)):
-        protocol, splits = make_splits(
-            labels, groups, train_group, train_per_class, n_folds, generator
-        )
+        if is_index and model.classifier is None:
+            if train_group is not None or train_per_class is not None:
+                raise ValueError("train_group and train_per_class need a classifier to train")
+            every = np.arange(len(images))
+            protocol, splits = "every image is a query", [Split("all", every, every)]
+        else:
+            protocol, splits = make_splits(
+                labels, groups, train_group, train_per_class, n_folds, generator
+            )
         suffix = f", repeat {repeat + 1}" if repeats > 1 else ""
         copy = _reseeded(model, repeat)
         runs += [(copy, split._replace(name=split.name + suffix)) for split in splits]
+    if is_index:
+        return Bunch(**measure_retrieval(runs, images, labels, k), protocol=protocol)
+    return Bunch(**_measure_accuracy(runs, images, labels), protocol=protocol)
 
+
+def _measure_accuracy(runs: list[tuple[Any, Split]], images: ImageSequence, labels: Array) -> Bunch:
+    classes, numbers = np.unique(labels, return_inverse=True)
     folds, mistakes = [], set()
     confusion = np.zeros((len(classes), len(classes)), np.int64)
     with stage("Evaluating", len(runs)) as advance:
         for copy, (name, train, test) in runs:
-            fitted = clone(copy).fit(_part(model, images, train), labels[train])
-            predicted = classes.searchsorted(fitted.predict(_part(model, images, test)))
+            fitted = clone(copy).fit(_part(copy, images, train), labels[train])
+            predicted = classes.searchsorted(fitted.predict(_part(copy, images, test)))
             wrong = predicted != numbers[test]
             np.add.at(confusion, (numbers[test], predicted), 1)
             mistakes |= set(
@@ -86,7 +109,6 @@ def evaluate(
     return Bunch(
         accuracy=float(np.mean([fold.accuracy for fold in folds])),
         balanced_accuracy=float(np.mean(list(by_class.values()))),
-        protocol=protocol,
         folds=folds,
         by_class=by_class,
         classes=classes.tolist(),

@@ -16,17 +16,22 @@ from ..features.names import FEATURES
 from .archive import ForeignFile, read_archive, write_archive
 from .classifier import TextureClassifier
 from .forest import RandomForest
+from .guide import ClassGuide
+from .index import TextureIndex
+from .sources import Sources
 from .svm import LinearSVM
 
 _CLASSES: dict[str, Any] = {
     one.__name__: one
     for one in (
         *FEATURES.values(),
+        ClassGuide,
         DiagonalGMM,
         FisherVector,
         LinearSVM,
         RandomForest,
         TextureClassifier,
+        TextureIndex,
     )
 }
 
@@ -42,6 +47,8 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     arrays: list[Array] = []
     model = _encode(estimator, arrays)
     check_is_fitted(estimator)
+    if isinstance(estimator, TextureIndex):
+        model["home"] = str(Path(path).resolve().parent)
     write_archive(path, model, arrays)
 
 
@@ -55,8 +62,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     with Path(path).open("rb") as file:
         try:
-            estimator = _decode(*read_archive(path, file))
+            model, arrays = read_archive(path, file)
+            estimator = _decode(model, arrays)
             estimator._check_state()
+            if isinstance(estimator, TextureIndex):
+                estimator.sources_.follow(model["home"], str(Path(path).resolve().parent))
         except ForeignFile as error:
             raise ValueError(f"{path}: {error}") from None
         except Exception as error:  # What was read may have any shape, and fail in any way.
@@ -94,6 +104,10 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
             return {"array": len(arrays) - 1}
         case DMDPattern():
             return {"pattern": fields(vars(value))}
+        case Sources():
+            return {"sources": fields({name: getattr(value, name) for name in value.FIELDS})}
+        case _ if hasattr(value, "dec_lo") and value.family_name:  # A named PyWavelets wavelet.
+            return value.name
         case BaseEstimator() if _CLASSES.get(type(value).__name__) is type(value):
             return {
                 "class": type(value).__name__,
@@ -122,6 +136,8 @@ def _decode(value: Any, arrays: list[Array]) -> Any:
             return arrays[number]
         case {"pattern": items}:
             return DMDPattern(**fields(items))
+        case {"sources": items}:
+            return Sources(**fields(items))
         case {"class": name, "parameters": parameters, "state": state}:
             if name not in _CLASSES:
                 raise ForeignFile(f"holds a {name!r}, which this version of fastex does not have")

@@ -5,5 +5,19 @@ They share validation with the fast path, and no arithmetic.
 
 from .dmd import block_means, dmd, integral_image
 from .mixture import DiagonalGMM, fisher_vector
+from .nearest import nearest
+from .patterns import lbp, lbp_histogram, mrrd, mrrd_histogram, swt_approximations
 
-__all__ = ["DiagonalGMM", "block_means", "dmd", "fisher_vector", "integral_image"]
+__all__ = [
+    "DiagonalGMM",
+    "block_means",
+    "dmd",
+    "fisher_vector",
+    "integral_image",
+    "lbp",
+    "lbp_histogram",
+    "mrrd",
+    "mrrd_histogram",
+    "nearest",
+    "swt_approximations",
+]

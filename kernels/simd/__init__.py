@@ -7,10 +7,13 @@ of one row or one column.
 """
 
 from .arithmetic import (
+    absolute,
     bits,
     cast,
+    count_bits,
     exp,
     fma,
+    lane_max,
     lane_min,
     lane_sum,
     lowest_bit,
@@ -21,6 +24,7 @@ from .arithmetic import (
     sqrt,
 )
 from .memory import (
+    aligned_empty,
     aligned_zeros,
     load,
     load_clipped,
@@ -36,12 +40,16 @@ __all__ = [
     "HAS_PAIRED_PRODUCTS",
     "LANES",
     "REGISTERS",
+    "absolute",
+    "aligned_empty",
     "aligned_zeros",
     "bits",
     "cast",
+    "count_bits",
     "exp",
     "fma",
     "full",
+    "lane_max",
     "lane_min",
     "lane_sum",
     "load",

@@ -85,6 +85,8 @@ _overload([operator.truediv], ir.IRBuilder.fdiv)
 _overload([operator.and_, operator.iand], ir.IRBuilder.and_)
 _overload([operator.or_, operator.ior], ir.IRBuilder.or_)
 _overload([operator.lshift], ir.IRBuilder.shl)
+_overload([operator.rshift], ir.IRBuilder.lshr)  # Zeros come in, whatever the sign.
+_overload([operator.xor], ir.IRBuilder.xor)
 _overload([operator.lt], _comparison("<"), types.boolean)
 _overload([operator.le], _comparison("<="), types.boolean)
 _overload([operator.ge], _comparison(">="), types.boolean)
@@ -99,6 +101,16 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 @operation
 def sqrt(_: Any, tile: Tile) -> Any:
     return _elementwise([tile], _function("sqrt"))
+
+
+@operation
+def absolute(_: Any, tile: Tile) -> Any:
+    return _elementwise([tile], _function("fabs"))
+
+
+@operation
+def count_bits(_: Any, tile: Tile) -> Any:
+    return _elementwise([tile], _function("ctpop"))
 
 
 @operation
@@ -188,6 +200,12 @@ def lane_sum(_: Any, tile: Tile) -> Any:
 def lane_min(_: Any, tile: Tile) -> Any:
     """The least value of each vector, as a tuple."""
     return _fold(tile, _picker("<"))
+
+
+@operation
+def lane_max(_: Any, tile: Tile) -> Any:
+    """The greatest value of each vector, as a tuple."""
+    return _fold(tile, _picker(">"))
 
 
 @operation

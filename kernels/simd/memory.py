@@ -26,7 +26,16 @@ def padded(length: int, multiple: int) -> int:
 @helper
 def aligned_zeros(rows: int, cols: int, dtype: Any) -> Array:
     """A matrix that starts on a cache line, since a vector that straddles two costs double."""
-    buffer = np.zeros(rows * cols + _CACHE_LINE, dtype)
+    return _aligned(np.zeros(rows * cols + _CACHE_LINE, dtype), rows, cols)
+
+
+@helper
+def aligned_empty(rows: int, cols: int, dtype: Any) -> Array:
+    return _aligned(np.empty(rows * cols + _CACHE_LINE, dtype), rows, cols)
+
+
+@helper
+def _aligned(buffer: Array, rows: int, cols: int) -> Array:
     skip = -np.int64(buffer.ctypes.data) % _CACHE_LINE // buffer.itemsize
     return buffer[skip : skip + rows * cols].reshape(rows, cols)
 

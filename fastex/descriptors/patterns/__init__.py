@@ -1,0 +1,1 @@
+"""Binary patterns: how circles are compared, and how their codes are mapped and counted."""

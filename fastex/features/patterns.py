@@ -1,0 +1,310 @@
+"""Binary-pattern transformers: MRRD, LBP, and the methods that the papers compare with."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..checks import valid_int, valid_number
+from ..descriptors.patterns.coder import Coder
+from ..descriptors.patterns.comparison import Comparison, Term
+from ..descriptors.patterns.completed import CompletedMap, circle_means
+from ..descriptors.patterns.mrrd import mrrd_coder
+from ..descriptors.patterns.parameters import MAX_RADIUS
+from ..descriptors.wavelets import Cascade
+from ..image import scale
+from ..image.checking import CheckedImage
+from ..image.planes import grey_pixels
+from ..image.sequences import ImageSequence
+from .histograms import CircleHistograms, PatternHistograms
+
+_GAUSSIAN = tuple(weight / 16 for weight in (1, 4, 6, 4, 1))
+_comparison = functools.lru_cache(maxsize=256)(Comparison)
+
+
+class MRRD(PatternHistograms):
+    """Histograms of `mrrd`, one for each map, each summing to 1.
+
+    Parameters
+    ----------
+    wavelet, levels, radii, n_points, mapping, compare
+        As in `mrrd`. The defaults are the paper's, and give 512 values.
+    grid, n_jobs
+        As in `LBP`.
+    """
+
+    is_local = False
+
+    def __init__(
+        self,
+        *,
+        wavelet: Any = "sym4",
+        levels: Any = (1, 2),
+        radii: Any = (1, 2),
+        n_points: int = 8,
+        mapping: str | None = None,
+        compare: str = "both",
+        grid: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.wavelet = wavelet
+        self.levels = levels
+        self.radii = radii
+        self.n_points = n_points
+        self.mapping = mapping
+        self.compare = compare
+        self.grid = grid
+        self.n_jobs = n_jobs
+
+    def _coder(self) -> Coder:
+        rings = self.wavelet, self.levels, self.radii
+        return mrrd_coder(*rings, self.n_points, self.mapping, self.compare)
+
+    def _map_names(self) -> list[str]:
+        return [f"mrrd_map{index}" for index in range(len(self._coder().maps))]
+
+
+class LBP(CircleHistograms):
+    """Histograms of `lbp`, one for each circle, each summing to 1.
+
+    Parameters
+    ----------
+    n_points, radius : number or sequence
+        Several circles, as in ``n_points=(8, 16, 24), radius=(1, 2, 3)``. One value serves all.
+    mapping : None, "uniform", "ri" or "riu2"
+    grid : int or (rows, cols), optional
+        Divide the image evenly into cells, and give each cell's histograms, row by row. A cell
+        in which nothing counts has zeros.
+    n_jobs : int, optional
+        Threads; all cores by default.
+
+    Examples
+    --------
+    >>> LBP(radius=(1, 2), mapping="riu2", grid=(2, 3)).transform([np.eye(30)]).shape
+    (1, 120)
+    """
+
+    prefix = "lbp"
+
+    def __init__(
+        self,
+        *,
+        n_points: Any = 8,
+        radius: Any = 1,
+        mapping: str | None = None,
+        grid: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_points = n_points
+        self.radius = radius
+        self.mapping = mapping
+        self.grid = grid
+        self.n_jobs = n_jobs
+
+    def _coder(self) -> Coder:
+        return Coder([_comparison(self._terms(r), n, self.mapping) for n, r in self._circles()])
+
+    def _terms(self, radius: float) -> tuple[Term, ...]:
+        return (Term(0, (radius,)),)
+
+
+class _RayLBP(LBP):
+    """Patterns along rays, which need room for an inner sample."""
+
+    def __init__(
+        self,
+        *,
+        n_points: Any = 8,
+        radius: Any = 2,
+        mapping: str | None = None,
+        grid: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            n_points=n_points, radius=radius, mapping=mapping, grid=grid, n_jobs=n_jobs
+        )
+
+
+class RadialDifferenceLBP(_RayLBP):
+    """As `LBP`, but each sample is compared with the one a pixel nearer the centre on its ray."""
+
+    prefix = "radial_difference"
+
+    def _terms(self, radius: float) -> tuple[Term, ...]:
+        return Term(0, (radius,)), Term(0, (max(radius - 1, 0),), -1)
+
+
+class RadialMeanLBP(_RayLBP):
+    """As `LBP`, but of the mean of each ray's samples, taken a pixel apart from `radius` inwards."""
+
+    prefix = "radial_mean"
+
+    def _terms(self, radius: float) -> tuple[Term, ...]:
+        return (Term(0, tuple(radius - step for step in range(math.ceil(radius)))),)
+
+
+class PyramidLBP(CircleHistograms):
+    """`LBP` on each octave of a Gaussian pyramid (Qian, Hua, Chen and Ke, 2011).
+
+    An octave is counted at every phase of its decimation, so a shift of one pixel changes little.
+
+    Parameters
+    ----------
+    n_points, radius, mapping, grid, n_jobs
+        As in `LBP`. The radius is in each octave's own pixels.
+    n_octaves : int
+    """
+
+    prefix, is_local = "pyramid", False
+
+    def __init__(
+        self,
+        *,
+        n_points: Any = 8,
+        radius: Any = 1,
+        mapping: str | None = None,
+        n_octaves: int = 3,
+        grid: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_points = n_points
+        self.radius = radius
+        self.mapping = mapping
+        self.n_octaves = n_octaves
+        self.grid = grid
+        self.n_jobs = n_jobs
+
+    def _coder(self) -> Coder:
+        n_octaves = valid_int("n_octaves", self.n_octaves, 1, 10)
+        maps = [
+            _comparison((Term(octave, (radius,)),), n_points, self.mapping, 2**octave)
+            for octave in range(n_octaves)
+            for n_points, radius in self._circles()
+        ]
+        coder = Coder(maps, Cascade(_GAUSSIAN, n_octaves - 1), grey_pixels)
+        valid_int("the last octave's radius, in the image's pixels,", coder.reach, 1, MAX_RADIUS)
+        return coder
+
+    def _map_names(self) -> list[str]:
+        names = super()._map_names()
+        return [f"{name}_octave{octave}" for octave in range(self.n_octaves) for name in names]
+
+
+class LTP(CircleHistograms):
+    """Local ternary patterns (Tan and Triggs, 2010): an upper and a lower histogram for each circle.
+
+    An upper bit is set if the sample is at least a threshold above the centre, and a lower bit
+    if it is that far below.
+
+    Parameters
+    ----------
+    n_points, radius, mapping, grid, n_jobs
+        As in `LBP`.
+    threshold : float, optional
+        In units where 8- and 16-bit images span 0 to 1, so five 8-bit levels are 5/255. By
+        default, half the median training image's mean absolute difference on the first circle.
+
+    Attributes
+    ----------
+    threshold_ : float
+    """
+
+    prefix, learns = "ltp", True
+
+    def __init__(
+        self,
+        *,
+        n_points: Any = 8,
+        radius: Any = 1,
+        mapping: str | None = None,
+        threshold: float | None = None,
+        grid: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_points = n_points
+        self.radius = radius
+        self.mapping = mapping
+        self.threshold = threshold
+        self.grid = grid
+        self.n_jobs = n_jobs
+
+    def _learn(self, images: ImageSequence, y: Any) -> None:
+        circle = self._circles()[0]
+
+        def measure(_: int, image: CheckedImage) -> tuple[float, tuple[str, float]]:
+            return circle_means(image, *circle)[0] * scale.gain(image), scale.peak(image)
+
+        contrasts, peaks = zip(*images.map("Measuring contrast", measure), strict=True)
+        peaks_by_dtype = scale.training_peaks(peaks)
+        rounding = 1e-12 * max(peaks_by_dtype.values())  # A flat image has no contrast to learn.
+        learnt = np.median([one for one in contrasts if one > rounding] or [0]) / 2
+        self.threshold_ = valid_number(
+            "threshold", learnt if self.threshold is None else self.threshold, 0
+        )
+        self.peaks_ = peaks_by_dtype
+
+    def _coder(self, gain: float = 1.0) -> Coder:
+        threshold = valid_number("threshold_", self.threshold_, 0) / gain * (1 - 1e-15)
+        maps = [
+            _comparison((Term(0, (radius,), sign),), n_points, self.mapping, 1, threshold)
+            for n_points, radius in self._circles()
+            for sign in (1, -1)
+        ]
+        return Coder(maps)
+
+    def _coders(self) -> Callable[[CheckedImage], Coder]:
+        scale.valid_peaks(self.peaks_)
+        coder_for_gain = functools.cache(self._coder)
+
+        def coder(image: CheckedImage) -> Coder:
+            scale.check_scale(image, self.peaks_)
+            return coder_for_gain(scale.gain(image))
+
+        return coder
+
+    def _map_names(self) -> list[str]:
+        return [f"{name}_{side}" for name in super()._map_names() for side in ("upper", "lower")]
+
+
+class CLBP(CircleHistograms):
+    """Completed LBP (Guo, Zhang and Zhang, 2010): signs, magnitudes and the centre, jointly.
+
+    A magnitude or a centre sets its bit if it is at least its mean over the image. The bin is
+    ``(sign label · n_labels + magnitude label) · 2 + centre bit``: 200 bins by default.
+
+    Parameters
+    ----------
+    n_points, radius, mapping, grid, n_jobs
+        As in `LBP`.
+    """
+
+    prefix, is_local = "clbp", False
+
+    def __init__(
+        self,
+        *,
+        n_points: Any = 8,
+        radius: Any = 1,
+        mapping: str | None = "riu2",
+        grid: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_points = n_points
+        self.radius = radius
+        self.mapping = mapping
+        self.grid = grid
+        self.n_jobs = n_jobs
+
+    def _coder(self, image: CheckedImage | None = None) -> Coder:
+        maps = [
+            CompletedMap(
+                *circle, self.mapping, (0, 0) if image is None else circle_means(image, *circle)
+            )
+            for circle in self._circles()
+        ]
+        return Coder(maps, tone=grey_pixels)
+
+    def _coders(self) -> Callable[[CheckedImage], Coder]:
+        return self._coder

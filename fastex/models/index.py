@@ -1,0 +1,187 @@
+"""Search by example."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..checks import (
+    Array,
+    Seed,
+    valid_array,
+    valid_choice,
+    valid_int,
+    valid_jobs,
+    valid_labels,
+    valid_vectors,
+)
+from ..features.base import ImageEstimator, TextureTransformer
+from ..features.names import make_features
+from ..image.sequences import ImageSequence, valid_images
+from ..kernels.runtime import limit_threads
+from ..search.metrics import METRICS, valid_values
+from ..search.nearest import search_rows
+from .guide import ClassGuide
+from .parts import check_parts, fit_vectors, make_classifier, vector_batches
+from .sources import Sources, absolute
+
+
+class TextureIndex(ImageEstimator):
+    """Store images, and find those most like a query.
+
+    Parameters
+    ----------
+    features : str or transformer
+        As in `TextureClassifier`.
+    metric : str, optional
+        One of `nearest`'s. By default "d1" for histograms, "cosine" for Fisher vectors and
+        "euclidean" for anything else.
+    classifier : "forest", "svm" or classifier, optional
+        The MRRD paper's second approach: a classifier, trained on `y`, names the query's class
+        and the search stays inside it. If it is too small, the next likeliest classes follow.
+    channel, random_state, n_jobs
+        As in `TextureClassifier`.
+
+    Attributes
+    ----------
+    ids_ : (n_images,) object ndarray
+        Each stored image's absolute path, or None if it was an array.
+    vectors_ : (n_images, n_features) float32 ndarray
+    metric_ : str
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).random((5, 30, 30))
+    >>> TextureIndex("lbp").fit(images).search(images[[3]], 1)
+    (array([[0.]]), array([[3]]))
+    """
+
+    def __init__(
+        self,
+        features: Any = "default",
+        *,
+        metric: str | None = None,
+        classifier: Any = None,
+        channel: int | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.features = features
+        self.metric = metric
+        self.classifier = classifier
+        self.channel = channel
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def ids_(self) -> Array:
+        return self.sources_.paths
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn what the features need from images or paths, and store them in place of any others.
+
+        `y` is used only by a classifier.
+        """
+        images, features = (
+            valid_images(X, self.channel),
+            make_features(self.features, self.random_state),
+        )
+        if not images:
+            raise ValueError("X has no images to store")
+        own = features.metric if isinstance(features, TextureTransformer) else "euclidean"
+        metric, guide = valid_choice("metric", self.metric or own, METRICS), None
+        if self.classifier is not None:
+            if y is None:
+                raise ValueError(
+                    "an index with a classifier needs labels: pass y, or class folders"
+                )
+            guide = ClassGuide(make_classifier(self.classifier, features, self.random_state))
+        labels = None if guide is None else valid_labels("y", y, len(images))
+        with limit_threads(valid_jobs(self.n_jobs)):
+            sources = _sources(images)
+            vectors = _searchable(fit_vectors(features, images, labels), metric)
+            guide = guide and guide.fit(vectors, labels, np.ones(len(vectors), bool))
+        self.features_, self.metric_, self.guide_ = features, metric, guide
+        self.vectors_, self.sources_ = vectors, sources
+        return self
+
+    def add(self, X: Any, y: Any = None) -> Self:
+        """Store more images, with the features as they were learnt.
+
+        A classifier learns anew if `y` is given. If not, it files the images by its predictions.
+        """
+        check_is_fitted(self)
+        images = valid_images(X, self.channel)
+        labels = None if y is None else valid_labels("y", y, len(images))
+        return self._replace(self.sources_, np.arange(len(self.sources_)), images, labels)
+
+    def update(self, X: Any, y: Any = None) -> Self:
+        """Drop the stored files that are missing or changed, and add the paths of `X` that are new.
+
+        Give the changed files in `X` too, to have them described again. Positions may shift.
+        """
+        check_is_fitted(self)
+        images = valid_images(X, self.channel)
+        sources, is_unchanged = self.sources_.refreshed()
+        stored = set(self.ids_[is_unchanged]) - {None}
+        given = absolute([images.path(index) for index in range(len(images))])
+        new = np.flatnonzero([path not in stored for path in given])
+        labels = None if y is None else valid_labels("y", y, len(images))[new]
+        return self._replace(sources, np.flatnonzero(is_unchanged), images[new], labels)
+
+    def search(self, X: Any, k: int = 10) -> tuple[Array, Array]:
+        """Return ``(distances, indices)`` of the `k` stored images nearest each image of `X`.
+
+        Both are (n_queries, k), nearest first, with fewer columns if fewer images are stored.
+        """
+        check_is_fitted(self)
+        k, images = valid_int("k", k, 1, 2**63 - 1), valid_images(X, self.channel)
+        with limit_threads(valid_jobs(self.n_jobs)):
+            found = [self._search_vectors(batch, k) for batch in self._vectors(images, "Searching")]
+        return np.vstack([one[0] for one in found]), np.vstack([one[1] for one in found])
+
+    def _search_vectors(self, queries: Array, k: int) -> tuple[Array, Array]:
+        k = min(k, len(self.vectors_))
+        if self.guide_ is not None:
+            return self.guide_.search(queries, self.vectors_, k, self.metric_)
+        return search_rows(queries, self.vectors_, k, self.metric_)
+
+    def _vectors(self, images: ImageSequence, description: str) -> Any:
+        for batch in vector_batches(self.features_, images, description):
+            yield _searchable(batch, self.metric_, self.vectors_.shape[1])
+
+    def _replace(self, sources: Sources, kept: Array, images: ImageSequence, labels: Any) -> Self:
+        """Keep some stored images and add others. If that fails, nothing changes."""
+        if not len(kept) + len(images):
+            raise ValueError("no image would be left in the index")
+        is_whole = len(kept) == len(sources)
+        parts, guide = [self.vectors_ if is_whole else self.vectors_[kept]], self.guide_
+        with limit_threads(valid_jobs(self.n_jobs)):
+            if images:
+                added = _sources(images)
+                parts += self._vectors(images, "Indexing")
+                sources = sources.take(kept) + added if len(kept) else added
+            else:
+                sources = sources.take(kept)
+            vectors = np.concatenate(parts) if images else parts[0]
+            if guide is not None and (images or not is_whole):
+                guide = guide.changed(vectors, kept, labels if images else None)
+        self.vectors_, self.sources_, self.guide_ = vectors, sources, guide
+        return self
+
+    def _check_state(self) -> None:
+        n_features = check_parts(self.features_, self.guide_ and self.guide_.classifier_)
+        if not isinstance(self.sources_, Sources):
+            raise ValueError("sources_ is missing")
+        valid_array("vectors_", self.vectors_, np.float32, len(self.sources_), n_features)
+        valid_values("vectors_", self.vectors_, valid_choice("metric_", self.metric_, METRICS))
+        if self.guide_ is not None:
+            self.guide_.check_state(len(self.vectors_))
+
+
+def _sources(images: ImageSequence) -> Sources:
+    return Sources.of([images.path(index) for index in range(len(images))])
+
+
+def _searchable(vectors: Any, metric: str, n_features: int | None = None) -> Array:
+    return valid_values("a feature vector", valid_vectors("features", vectors, n_features), metric)

@@ -1,0 +1,61 @@
+"""Measuring how well an index finds images of the query's own class."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch
+
+from ..checks import Array
+from ..image.sequences import ImageSequence
+from ..kernels.runtime import limit_threads
+from ..progress import stage
+from .splits import Split
+
+_RANKS_AT_ONCE = 2**22
+
+
+def measure_retrieval(
+    runs: list[tuple[Any, Split]], images: ImageSequence, labels: Array, k: int
+) -> Bunch:
+    """Each run stores every image and asks for its test part, whose labels the index never sees."""
+    classes, numbers = np.unique(labels, return_inverse=True)
+    k, parts, accuracies = min(k, len(images)), [], []
+    with stage("Evaluating", sum(len(split.test) for _, split in runs)) as advance:
+        for model, (_, train, test) in runs:
+            if model.classifier is None:
+                index, stored = clone(model).fit(images), train
+            else:
+                index = clone(model).fit(images[train], labels[train]).add(images[test])
+                stored, filed = np.append(train, test), index.guide_.filed_[len(train) :]
+                accuracies.append(np.mean(index.guide_.classifier_.classes_[filed] == labels[test]))
+            batch = max(1, _RANKS_AT_ONCE // len(stored))
+            for start in range(len(stored) - len(test), len(stored), batch):
+                queries = stored[start : start + batch]
+                with limit_threads(model.n_jobs):
+                    ranks = index._search_vectors(
+                        index.vectors_[start : start + batch], len(stored)
+                    )[1]
+                hits = numbers[stored[ranks]] == numbers[queries, None]
+                parts.append((queries, stored[ranks[:, :k]], *_scores(hits, k)))
+                advance(len(queries))
+
+    queries, results, precision, recall, average = map(np.concatenate, zip(*parts, strict=True))
+    asked = {n: np.flatnonzero(numbers[queries] == n) for n in np.unique(numbers[queries])}
+    hardest = [rows[precision[rows].argmin()] for rows in asked.values()]
+    return Bunch(
+        precision_at_k=float(precision.mean()),
+        recall_at_k=float(recall.mean()),
+        mean_average_precision=float(average.mean()),
+        k=k,
+        **({"accuracy": float(np.mean(accuracies))} if accuracies else {}),
+        by_class={classes.tolist()[n]: float(precision[rows].mean()) for n, rows in asked.items()},
+        hardest=[[int(queries[row]), *results[row].tolist()] for row in hardest],
+    )
+
+
+def _scores(hits: Array, k: int) -> tuple[Array, Array, Array]:
+    """Precision and recall of the top k, and average precision, from whole rankings."""
+    found = hits.cumsum(axis=1)
+    precisions = found / np.arange(1, hits.shape[1] + 1)
+    return precisions[:, k - 1], found[:, k - 1] / found[:, -1], precisions.mean(axis=1, where=hits)

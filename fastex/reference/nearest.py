@@ -1,0 +1,38 @@
+"""Nearest neighbours, from the whole matrix of distances."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..search.metrics import valid_search, valid_values
+
+
+def _ratio(top: Array, bottom: Array) -> Array:
+    return top / np.where(bottom == 0, 1, bottom)
+
+
+def _cosine(a: Array, b: Array) -> Array:
+    return 1 - _ratio((a * b).sum(axis=1), np.linalg.norm(a) * np.linalg.norm(b, axis=1))
+
+
+_DISTANCES = {
+    "euclidean": lambda a, b: np.sqrt(((a - b) ** 2).sum(axis=1)),
+    "chebyshev": lambda a, b: abs(a - b).max(axis=1),
+    "cosine": _cosine,
+    "canberra": lambda a, b: _ratio(abs(a - b), a + b).sum(axis=1),
+    "bray_curtis": lambda a, b: _ratio(abs(a - b).sum(axis=1), (a + b).sum(axis=1)),
+    "square_chord": lambda a, b: ((np.sqrt(a) - np.sqrt(b)) ** 2).sum(axis=1),
+    "d1": lambda a, b: (abs(a - b) / (1 + a + b)).sum(axis=1),
+    "chi2": lambda a, b: _ratio((a - b) ** 2, a + b).sum(axis=1),
+}
+
+
+def nearest(queries: Any, database: Any, k: int, *, metric: str = "d1") -> tuple[Array, Array]:
+    """The twin of `fastex.nearest`."""
+    queries, database, k = valid_search(queries, database, k, metric)
+    database = valid_values("database", database, metric).astype(np.float64)
+    distances = np.array([_DISTANCES[metric](query, database) for query in queries.astype("f8")])
+    distances = distances.reshape(len(queries), len(database))
+    indices = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(distances, indices, axis=1), indices

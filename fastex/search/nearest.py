@@ -1,0 +1,74 @@
+"""Exact nearest neighbours."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..kernels.neighbours import Scan
+from ..kernels.runtime import map_ranges, thread_count
+from .metrics import valid_search, valid_values
+
+_QUERIES = 256
+_BLOCK_VALUES = 2**17
+_MIN_TERMS = 2**19  # Less is not worth a thread.
+
+
+def nearest(queries: Any, database: Any, k: int, *, metric: str = "d1") -> tuple[Array, Array]:
+    """Find each query's `k` nearest rows of `database`, exactly.
+
+    Parameters
+    ----------
+    queries : (n_queries, D) or (D,) array
+    database : (n_rows, D) array
+        It may be memory-mapped. Contiguous float32 or float64 is not copied.
+    k : int
+        If there are fewer rows than this, all are returned.
+    metric : str
+        "euclidean", "chebyshev" or "cosine" (1 − cos, and 1 for a zero vector). Or, for values
+        that are not negative, with 0/0 taken as 0: "d1" (Σ |a − b| / (1 + a + b)), "canberra"
+        (Σ |a − b| / (a + b)), "chi2" (Σ (a − b)² / (a + b)), "square_chord" (Σ (√a − √b)²) or
+        "bray_curtis" (Σ |a − b| / Σ (a + b)).
+
+    Returns
+    -------
+    distances : (n_queries, k) float64 ndarray
+        Nearest first, and equal distances in order of index.
+    indices : (n_queries, k) int64 ndarray
+
+    Examples
+    --------
+    >>> nearest([[0, 3]], [[4, 0], [0, 2], [0, 4]], 2, metric="euclidean")
+    (array([[1., 1.]]), array([[1, 2]]))
+    """
+    return search_rows(*valid_search(queries, database, k, metric), metric, is_checked=False)
+
+
+def search_rows(
+    queries: Array, database: Array, k: int, metric: str, is_checked: bool = True
+) -> tuple[Array, Array]:
+    """`nearest` for checked arguments. The database's values may be left to check on the way."""
+    distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
+    if not distances.size:
+        return distances, indices
+    block = min(4096, max(64, _BLOCK_VALUES // database.shape[1]))
+
+    def search(first: int, last: int) -> None:
+        def scan_part(start: int, stop: int) -> tuple[Array, Array]:
+            scan = Scan(queries[first:last], min(k, stop - start), metric)
+            for top in range(start, stop, block):
+                rows = database[top : min(top + block, stop)]
+                if not scan.add(rows, top, is_checked):
+                    valid_values("database", rows, metric)
+            return scan.distances, scan.indices
+
+        # The answer is exact, so unlike a sum it cannot depend on how the rows are shared out.
+        n_parts = min(thread_count(), 1 + (last - first) * database.size // _MIN_TERMS)
+        parts = map_ranges(scan_part, len(database), -(-len(database) // n_parts))
+        found, rows = (np.hstack(one) for one in zip(*parts, strict=True))
+        order = np.lexsort([rows, found])[:, :k]
+        distances[first:last] = np.take_along_axis(found, order, axis=1)
+        indices[first:last] = np.take_along_axis(rows, order, axis=1)
+
+    map_ranges(search, len(queries), _QUERIES)
+    return distances, indices

@@ -1,0 +1,85 @@
+"""Images and strategies that the tests share."""
+
+import functools
+import os
+import subprocess
+import sys
+
+import numpy as np
+import skimage.data
+from hypothesis import strategies as st
+
+CLASSES = ["brick", "grass", "moon"]
+DTYPES = ["?", "u1", "i1", "u2", ">u2", "i2", "u4", "i4", "i8", "u8", "f2", "f4", ">f4", "f8"]
+
+
+@functools.cache
+def photo(name):
+    pixels = getattr(skimage.data, name)()
+    pixels.flags.writeable = False
+    return pixels
+
+
+def labelled_tiles(per_class, side=64, half=0):
+    """Tiles from the top (0) or bottom (1) half of each photo, and their labels."""
+    generator = np.random.default_rng(half)
+    labels = [name for name in CLASSES for _ in range(per_class)]
+    tops = generator.integers(0, 257 - side, len(labels)) + 256 * half
+    lefts = generator.integers(0, 513 - side, len(labels))
+    corners = zip(labels, tops, lefts, strict=True)
+    return [photo(name)[y : y + side, x : x + side] for name, y, x in corners], labels
+
+
+@st.composite
+def images(draw, min_side=0, max_side=80, dtypes=DTYPES, colour=True):
+    """Any dtype and memory layout. Few distinct values are likely, since they make ties."""
+    generator = np.random.default_rng(draw(st.integers(0, 2**16)))
+    shape = [draw(st.integers(min_side, max_side)) for _ in range(2)]
+    shape += draw(st.sampled_from([[], [], [], [3], [4]])) if colour else []
+    dtype = np.dtype(draw(st.sampled_from(dtypes)))
+    if dtype.kind in "iu":
+        low, high = max(np.iinfo(dtype).min, -(2**31)), min(np.iinfo(dtype).max, 2**32 - 1)
+        values = generator.integers(low, high, 300, endpoint=True)
+    else:
+        values = generator.random(300) < 0.5 if dtype.kind == "b" else generator.normal(size=300)
+    image = generator.choice(values[: draw(st.sampled_from([2, 5, 300]))], shape).astype(dtype)
+    image = draw(st.sampled_from([image, np.asfortranarray(image), image[::-1, ::-1]]))
+    image.flags.writeable = draw(st.booleans())
+    return image
+
+
+@st.composite
+def masked_images(draw, **options):
+    """An image and a mask or None. A float image may hold NaN and infinities."""
+    image = draw(images(**options))
+    generator = np.random.default_rng(draw(st.integers(0, 2**16)))
+    if image.dtype.kind == "f" and draw(st.booleans()):
+        image = image.copy()
+        image[generator.random(image.shape) < 0.002] = draw(st.sampled_from([np.nan, -np.inf]))
+    share = draw(st.sampled_from([None, None, 0.003, 0.1]))
+    return image, None if share is None else generator.random(image.shape[:2]) > share
+
+
+def assert_within(actual, expected, share):
+    """Same shape and dtype, and no error above a share of the largest expected magnitude."""
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    largest = np.nanmax(np.abs(expected), initial=0)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=share * largest)
+
+
+def run_python(code, *arguments, **environment):
+    """Run `code` in a new interpreter, and return what it prints."""
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@st.composite
+def circles(draw, countable=False):
+    """The arguments of `lbp`."""
+    mapping = draw(st.sampled_from([None, "uniform", "ri", "riu2"]))
+    most = 16 if mapping == "ri" or (countable and mapping is None) else 32
+    n_points = draw(st.integers(1, most) | st.sampled_from([8, most]))
+    radius = draw(st.sampled_from([0.5, 1, 1.5, 2, 2**0.5, 3, 7.3]))
+    return {"n_points": n_points, "radius": radius, "mapping": mapping}

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.svm import LinearSVC
+from sklearn.utils.class_weight import compute_sample_weight
+
+import fastex
+
+
+def problem(n_samples, n_features, n_classes):
+    generator = np.random.default_rng(n_samples)
+    y = np.append(np.arange(n_classes), generator.integers(0, n_classes, n_samples) // 2)
+    X = generator.normal(size=(n_classes, n_features))[y] + generator.normal(
+        size=(len(y), n_features)
+    )
+    return (X / np.sqrt(n_features)).astype(np.float32), y
+
+
+@given(st.integers(2, 150), st.integers(1, 90), st.integers(2, 5))
+def test_parity_with_liblinear(n_samples, n_features, n_classes):
+    X, y = problem(n_samples, n_features, n_classes)
+    ours = fastex.LinearSVM(C=2, tol=1e-6).fit(X, y)
+    theirs = LinearSVC(C=2, dual=False, tol=1e-10).fit(X, y, compute_sample_weight("balanced", y))
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=2e-3)
+
+
+def test_a_rare_class_is_not_drowned(rng):
+    X, y = np.append(rng.normal(0, 1, 2000), rng.normal(2, 1, 20))[:, None], [0] * 2000 + [1] * 20
+    assert fastex.LinearSVM(scaling="standard").fit(X, y).predict([[0.5], [1.5]]).tolist() == [0, 1]
+
+
+def test_standard_scaling_ignores_each_columns_unit():
+    X, y = problem(60, 4, 3)
+    stretched = np.column_stack([X * [1e-6, 1, 1e3, 1e9] + [0, 50, 0, 0], np.full(len(X), 0.1)])
+    scores = [
+        fastex.LinearSVM(scaling="standard").fit(x, y).decision_function(x) for x in (X, stretched)
+    ]
+    np.testing.assert_allclose(*scores, atol=1e-2)
+
+
+@pytest.mark.parametrize("max_depth", [None, 2])
+def test_forest_votes_match_scikit_learn(max_depth):
+    X, y = problem(300, 9, 5)
+    ours = fastex.RandomForest(20, max_depth=max_depth).fit(X[:200], y[:200])
+    seed = int(np.random.default_rng(0).integers(2**31))
+    theirs = RandomForestClassifier(
+        20, max_depth=max_depth, class_weight="balanced", random_state=seed
+    )
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.fit(X[:200], y[:200]).predict_proba(X))

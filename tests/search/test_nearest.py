@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+import fastex
+from fastex import reference
+from fastex.search.metrics import HISTOGRAM_METRICS, METRICS
+
+
+@st.composite
+def problems(draw):
+    generator = np.random.default_rng(draw(st.integers(0, 99)))
+    n_dims = draw(st.integers(2, 70) | st.just(1100))
+    rows = generator.random((draw(st.integers(0, 9)) + 300, n_dims))
+    rows *= generator.random(rows.shape) < draw(st.sampled_from([0.3, 1]))
+    rows = (rows + draw(st.sampled_from([0, 0, 1e3]))) * draw(st.sampled_from([1, 1, 1e-25, 1e25]))
+    rows = rows.astype(draw(st.sampled_from(["f4", "f8"])))
+    return rows[300:], rows[: draw(st.integers(0, 300))], draw(st.sampled_from([1, 7, 400]))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@settings(max_examples=25)
+@given(problems())
+def test_parity(metric, problem):
+    queries, database, _ = problem
+    distances, indices = fastex.nearest(*problem, metric=metric)
+    tolerance = {"rtol": 1e-9, "atol": 1e-14 if metric == "cosine" else 0}
+    np.testing.assert_allclose(
+        distances, reference.nearest(*problem, metric=metric)[0], **tolerance
+    )
+    for query, row, found in zip(queries, distances, indices, strict=True):
+        assert len(set(found)) == len(found)
+        np.testing.assert_allclose(
+            row, reference.nearest(query, database[found], 400, metric=metric)[0][0], **tolerance
+        )
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "chebyshev", "cosine", "canberra", "bray_curtis"])
+def test_matches_scipy_across_blocks_and_threads(rng, metric):
+    queries, database = rng.random((300, 40)), rng.random((9000, 40))
+    expected = cdist(queries, database, metric.replace("_", "")).argsort(axis=1)[:, :5]
+    np.testing.assert_array_equal(fastex.nearest(queries, database, 5, metric=metric)[1], expected)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_near_duplicates_keep_their_order_and_ties_go_by_index(rng, metric):
+    query = 1 + rng.random(512)
+    steps = np.tile([3, 0, 2, 1], 600)
+    database = query + 1e-9 * steps[:, None] * rng.normal(size=512)
+    distances, indices = fastex.nearest(query, database, 1300, metric=metric)
+    np.testing.assert_array_equal(indices[0], np.argsort(steps, kind="stable")[:1300])
+    assert distances[0, 0] == 0 < distances[0, 600]
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_bad_values(metric):
+    for value in (np.nan, np.inf, *([-1] if metric in HISTOGRAM_METRICS else [])):
+        bad = np.ones((70, 35), np.float32)
+        bad[-1, -1] = value
+        for queries, database, name in [(bad, bad[:1], "queries"), (bad[:1], bad, "database")]:
+            with pytest.raises(ValueError, match=f"{name} holds"):
+                fastex.nearest(queries, database, 1, metric=metric)
+    with pytest.raises(ValueError, match="3 columns, but 2"):
+        fastex.nearest(np.ones((1, 3)), np.ones((4, 2)), 1, metric=metric)
