@@ -1,7 +1,6 @@
 """Checks of parameters and stored arrays. Each failure is a one-line error that names its cause."""
 
 import math
-import numbers
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
@@ -15,7 +14,7 @@ Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 def valid_int(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
     if (
         isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
+        or not isinstance(value, (int, np.integer))
         or not low <= value <= high
     ):
         raise ValueError(f"{name} must be an integer from {low} to {high:,}, not {value!r}")
@@ -26,7 +25,9 @@ def valid_number(
     name: str, value: Any, low: float, high: float = math.inf, *, above: bool = False
 ) -> float:
     """Check for a finite number from `low` (or, with `above`, over it) up to `high`."""
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    is_number = isinstance(value, (int, float, np.integer, np.floating)) and not isinstance(
+        value, bool
+    )
     if not (is_number and low <= value <= high and math.isfinite(value)) or (
         above and value == low
     ):
@@ -37,7 +38,7 @@ def valid_number(
 
 
 def valid_choice(name: str, value: Any, choices: Collection[str | None]) -> Any:
-    if not isinstance(value, str | None) or value not in choices:
+    if not (value is None or isinstance(value, str)) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
 

@@ -3,7 +3,7 @@
 Each pixel gets P differences. Difference p is a weighted sum of *taps* around the pixel, less the
 pixel itself, added up over one or two signed *planes*. Bit p says whether it reaches a threshold.
 
-Ties are exact by interval arithmetic. Taps are read from a float64 copy in which each value is
+Ties are exact by interval arithmetic. Taps are read from a float copy in which each value is
 raised by `slack` times its size, and the centre is lowered as much. So a sum that equals its
 threshold in exact arithmetic reaches it after any rounding, at one multiply-add a tap.
 
@@ -37,8 +37,8 @@ VARIANCE = 4  # Write the variance of each pixel's differences.
 
 
 @functools.cache
-def sampler(task: int, has_gaps: bool) -> Callable[..., None]:
-    """Return the kernel for a task.
+def sampler(task: int, has_gaps: bool, real: type) -> Callable[..., None]:
+    """Return the kernel for a task, which works in the float type `real`.
 
     `plan` is int64: P, the reach, the mapping's kind and the number of planes; where the taps of
     each bit end; then the plane, row and column of each tap. `weights` has the planes' signs, then
@@ -64,15 +64,13 @@ def sampler(task: int, has_gaps: bool) -> Callable[..., None]:
         ends, taps, tap_weights = plan[4 : 4 + n_points], plan[4 + n_points :], weights[n_planes:]
         n_across = -(-width // max(_BLOCK_WIDTH, 8 * reach))
         block_width = -(-width // n_across)
-        stride = simd.padded(block_width + 2 * reach, LANES // 2)
+        stride = simd.padded(block_width + 2 * reach, LANES)
         block_height = min(height, max(_BLOCK_PIXELS // stride, 4 * reach))
         plane_size = simd.padded((block_height + 2 * reach + 1) * stride + _RUN + LANES, LANES)
-        planes = simd.aligned_zeros(1, n_planes * plane_size, np.float64)[0]
+        planes = simd.aligned_zeros(1, n_planes * plane_size, real)[0]
         n_results = simd.padded(block_height * stride + LANES, _RUN)
         codes = simd.aligned_zeros(1, n_results, np.int32)[0]
-        measures = simd.aligned_zeros(
-            1, n_results if has_gaps or task >= MAGNITUDE else 0, np.float64
-        )[0]
+        measures = simd.aligned_zeros(1, n_results if has_gaps or task >= MAGNITUDE else 0, real)[0]
         n_copies = _COPIES if task == COUNT and out.shape[1] <= _BLOCK_PIXELS else 1
         counts = np.zeros((n_copies, out.shape[1] + 1 if task == COUNT else 0), np.uint32)
 
@@ -90,13 +88,13 @@ def sampler(task: int, has_gaps: bool) -> Callable[..., None]:
                     for y in range(n_rows + 2 * reach):
                         for x in range(0, n_cols + 2 * reach, LANES):
                             at = origin + top + y - reach, origin + left + x - reach
-                            value = simd.cast(simd.load_clipped(source, at, 1, 1), np.float64)
+                            value = simd.cast(simd.load_clipped(source, at, 1, 1), real)
                             value = simd.fma(simd.absolute(value), slack, value * weights[plane])
                             simd.store(planes, plane * plane_size + y * stride + x, value)
 
                 length = simd.padded(n_rows * stride, _RUN)
                 for i in range(0, length, _RUN):
-                    bar = simd.full(threshold, 1, _COLS)
+                    bar = simd.full(real(threshold), 1, _COLS)
                     for plane in range(n_planes):
                         at_centre = plane * plane_size + reach * stride + reach + i
                         centre = simd.load_tile(planes, at_centre, 1, _COLS)

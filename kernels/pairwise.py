@@ -19,7 +19,7 @@ from .simd import LANES
 
 _TILE_COLS = 4
 _DEPTH = 1024  # Columns at a time: a tile's rows then stay in the first-level cache.
-_BLOCK = 64  # Rows of the second matrix that stay in the second-level cache.
+_BLOCK = 128  # Rows of the first matrix that stay in the second-level cache.
 _TINY = 1e-18  # Makes 0/0 zero, and its square is still a normal float32.
 
 
@@ -74,12 +74,12 @@ def _folder(step: Callable[..., Any], tile_rows: int) -> Callable[..., None]:
     @kernel
     def pairwise(a: Array, b: Array, out: Output) -> None:
         n_columns = a.shape[1]
-        for block in range(0, len(b), _BLOCK):
+        for block in range(0, len(a), _BLOCK):
             for start in range(0, n_columns, _DEPTH):
                 stop = min(start + _DEPTH, n_columns)
                 whole = stop - (stop - start) % (2 * LANES)
-                for i in range(0, len(a), tile_rows):
-                    for j in range(block, min(block + _BLOCK, len(b)), _TILE_COLS):
+                for j in range(0, len(b), _TILE_COLS):
+                    for i in range(block, min(block + _BLOCK, len(a)), tile_rows):
                         total = simd.full(np.float32(0), tile_rows, _TILE_COLS)
                         for d in range(start, whole, 2 * LANES):
                             total = step(
@@ -110,7 +110,7 @@ def fold_pairs(step: Callable[..., Any], a: Array, b: Array) -> Array:
     out = np.zeros((len(a), len(b)), np.float32)
     tile_rows = simd.REGISTERS // (8 if step is products else 16)
     fold = _folder(step, 1 if len(a) == 1 and step is not products else tile_rows)
-    map_ranges(lambda i, j: fold(a[i:j], b, out[i:j]), len(a), max(256, 2**24 // max(b.size, 1)))
+    map_ranges(lambda i, j: fold(a[i:j], b, out[i:j]), len(a), max(_BLOCK, 2**24 // max(b.size, 1)))
     return out
 
 
@@ -132,5 +132,5 @@ def gram(rows: Array) -> Array:
         band = inner_products(rows[start:stop], rows[start:])
         out[start:stop, start:], out[start:, start:stop] = band, band.T
 
-    map_ranges(fill, len(rows), 2 * _BLOCK)
+    map_ranges(fill, len(rows), _BLOCK)
     return out

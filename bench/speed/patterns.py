@@ -79,8 +79,9 @@ def nearest():
         import faiss
 
         index = faiss.IndexFlat(512, getattr(faiss, metric))
-        index.add(database + np.float32(1e-30))  # Its Canberra distance makes 0/0 NaN.
-        return lambda: index.search(queries, 20)[1]
+        tiny = np.float32(1e-30)  # Its Canberra distance makes 0/0 NaN.
+        index.add(database + tiny)
+        return lambda: index.search(queries + tiny, 20)[1]
 
     def scipy_search():
         wide = queries.astype(float), database.astype(float)

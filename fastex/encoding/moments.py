@@ -50,6 +50,4 @@ class Mixture:
                 )
             return Moments(counts, sums, log_likelihood)
 
-        return (
-            sum_ranges(chunk, len(points), CHUNK) if len(points) > CHUNK else chunk(0, len(points))
-        )
+        return sum_ranges(chunk, len(points), CHUNK)

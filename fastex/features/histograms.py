@@ -23,7 +23,7 @@ class PatternHistograms(TextureTransformer):
 
     def n_features_out(self) -> int:
         rows, cols = self._grid()
-        return valid_bins(rows * cols * self._coder().bin_ranges()[-1].stop)
+        return valid_bins(rows * cols * self._coder().bin_ranges[-1].stop)
 
     def _coder(self) -> Coder:
         """Check the parameters, and return the maps to count."""
@@ -45,7 +45,7 @@ class PatternHistograms(TextureTransformer):
             coder = coders(image)
             counts = coder.histograms(image)[None] if grid == (1, 1) else _cells(coder, image, grid)
             out = np.empty(counts.shape, np.float32)
-            for bins in coder.bin_ranges():
+            for bins in coder.bin_ranges:
                 totals = counts[:, bins].sum(axis=1, keepdims=True)
                 if not totals.any():
                     raise image.lacks("neighbourhood", 2 * coder.reach + 1)
@@ -103,7 +103,7 @@ class CircleHistograms(PatternHistograms):
 def _cells(coder: Coder, image: CheckedImage, grid: tuple[int, int]) -> Array:
     """Counts as (n_cells, n_bins). A circle belongs to the cell that holds its centre."""
     edges = [np.arange(n + 1) * side // n for n, side in zip(grid, image.shape, strict=True)]
-    cols, ranges = np.column_stack([edges[1][:-1], edges[1][1:]]), coder.bin_ranges()
+    cols, ranges = np.column_stack([edges[1][:-1], edges[1][1:]]), coder.bin_ranges
     counts, height = np.zeros((*grid, ranges[-1].stop), np.int64), coder.strip_rows(image.shape[1])
 
     def count_row(row: int, _: int) -> None:

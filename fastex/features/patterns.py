@@ -137,7 +137,7 @@ class RadialDifferenceLBP(_RayLBP):
 
 
 class RadialMeanLBP(_RayLBP):
-    """As `LBP`, but of the mean of each ray's samples, taken a pixel apart from `radius` inwards."""
+    """As `LBP`, but of the mean of each ray's samples, a pixel apart from `radius` inwards."""
 
     prefix = "radial_mean"
 
@@ -193,7 +193,7 @@ class PyramidLBP(CircleHistograms):
 
 
 class LTP(CircleHistograms):
-    """Local ternary patterns (Tan and Triggs, 2010): an upper and a lower histogram for each circle.
+    """Local ternary patterns (Tan and Triggs, 2010): an upper and a lower histogram a circle.
 
     An upper bit is set if the sample is at least a threshold above the centre, and a lower bit
     if it is that far below.

@@ -32,6 +32,9 @@ class RandomForest(ClassifierMixin, BaseEstimator):
     n_estimators : int
         Trees.
     max_depth : int, optional
+    bootstrap : bool
+        Grow each tree on a resample, as Breiman does. Without it, trees differ only by their
+        random columns, which was more accurate on every set of histograms tried.
     random_state : int, Generator, RandomState or None
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
@@ -42,11 +45,13 @@ class RandomForest(ClassifierMixin, BaseEstimator):
         n_estimators: int = 100,
         *,
         max_depth: int | None = None,
+        bootstrap: bool = False,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_depth = max_depth
+        self.bootstrap = bootstrap
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -67,6 +72,7 @@ class RandomForest(ClassifierMixin, BaseEstimator):
             grown = RandomForestClassifier(
                 self.n_estimators,
                 max_depth=self.max_depth,
+                bootstrap=bool(self.bootstrap),
                 class_weight="balanced",
                 random_state=int(valid_generator(self.random_state).integers(2**31)),
                 n_jobs=thread_count(),

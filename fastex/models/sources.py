@@ -16,7 +16,7 @@ _SIZE, _CHECKSUM = 0, 3  # Columns of a stamp. Between them are the two times of
 
 
 class Sources:
-    """A file for each image, or none for an array. Folders are listed once, so millions load fast."""
+    """A file for each image, or none for an array. Folders are listed once, to load fast."""
 
     FIELDS = ("folders", "folder_numbers", "names", "stamps")
 
@@ -42,7 +42,7 @@ class Sources:
 
     @classmethod
     def of(cls, paths: Sequence[str | None]) -> Self:
-        """Note the files as they are now. Do it before reading them, so that no change is missed."""
+        """Note the files as they are now. Done before reading them, it misses no change."""
         parts = [os.path.split(path or "") for path in absolute(paths)]
         folders = {folder: number for number, folder in enumerate(dict(parts))}
 

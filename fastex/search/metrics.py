@@ -11,7 +11,7 @@ METRICS = ("euclidean", "chebyshev", "cosine", *HISTOGRAM_METRICS)
 
 
 def valid_search(queries: Any, database: Any, k: Any, metric: Any) -> tuple[Array, Array, int]:
-    """Return both matrices, and how many neighbours there will be. Only `queries` is looked into."""
+    """Return both matrices and the number of neighbours. The database's values are not read."""
     valid_choice("metric", metric, METRICS)
     database = valid_matrix("database", database)
     queries = valid_matrix("queries", np.atleast_2d(queries), database.shape[1])

@@ -35,6 +35,8 @@ CPU_FEATURES: str = (
 # No fastmath: it removes NaN tests and reorders ties. Kernels ask for vectors through `simd`.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
+_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+
 _compiling = threading.RLock()
 if hasattr(os, "register_at_fork"):
     # A child forked in mid-compile would inherit Numba's locks, held by a thread that it lacks.
@@ -53,15 +55,16 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     which become compile-time constants.
     """
     compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
+    kinds = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
+    arrays = [position for position, kind in enumerate(kinds) if kind not in _SCALARS]
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        key = tuple([getattr(argument, "dtype", None) for argument in arguments])
-        if key not in compiled:
+        key = tuple([arguments[position].dtype for position in arrays])
+        if (dispatcher := compiled.get(key)) is None:
             with _compiling:
-                if key not in compiled:
-                    compiled[key] = _compile(function, arguments)
-        return compiled[key](*arguments)
+                dispatcher = compiled[key] = compiled.get(key) or _compile(function, arguments)
+        return dispatcher(*arguments)
 
     return call
 
@@ -93,7 +96,7 @@ def _numba_type(parameter: inspect.Parameter, value: Any) -> Any:
     if isinstance(value, np.ndarray):
         readonly = parameter.annotation is not Output
         return numba.types.Array(numba.from_dtype(value.dtype), value.ndim, "C", readonly=readonly)
-    return {int: numba.int64, float: numba.float64, bool: numba.boolean}[parameter.annotation]
+    return _SCALARS[parameter.annotation]
 
 
 @functools.cache

@@ -50,9 +50,11 @@ def map_ranges(task: Callable[[int, int], _Result], length: int, size: int) -> l
     Parallel calls made by a task run on its own thread. If tasks fail, the error of the first
     in order is raised, once none is running.
     """
+    if 0 < length <= size:
+        return [task(0, length)]
     ranges = [(start, min(start + size, length)) for start in range(0, length, size)]
-    n_threads = min(thread_count(), len(ranges)) if len(ranges) > 1 else 1
-    if n_threads == 1:
+    n_threads = min(thread_count(), len(ranges))
+    if n_threads <= 1:
         return [task(*bounds) for bounds in ranges]
 
     waiting = deque(enumerate(ranges))
@@ -87,8 +89,10 @@ def map_ranges(task: Callable[[int, int], _Result], length: int, size: int) -> l
 def sum_ranges(task: Callable[[int, int], _Result], length: int, size: int) -> _Result:
     """Add up the results of `map_ranges` in a fixed order, holding a bounded number of them.
 
-    `length` is positive, and each result is new: it may be added to in place.
+    Each result is new: it may be added to in place.
     """
+    if length <= size:
+        return task(0, length)
 
     def sum_run(first: int, last: int) -> _Result:
         results = (task(start, min(start + size, last)) for start in range(first, last, size))

@@ -43,7 +43,7 @@ def test_standard_scaling_ignores_each_columns_unit():
 @pytest.mark.parametrize("max_depth", [None, 2])
 def test_forest_votes_match_scikit_learn(max_depth):
     X, y = problem(300, 9, 5)
-    ours = fastex.RandomForest(20, max_depth=max_depth).fit(X[:200], y[:200])
+    ours = fastex.RandomForest(20, max_depth=max_depth, bootstrap=True).fit(X[:200], y[:200])
     seed = int(np.random.default_rng(0).integers(2**31))
     theirs = RandomForestClassifier(
         20, max_depth=max_depth, class_weight="balanced", random_state=seed

@@ -1,5 +1,6 @@
 """Running a set of binary patterns over an image of any size, a strip of rows at a time."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -35,6 +36,7 @@ class Coder:
         """How far away a pixel can be and still change a code."""
         return self.reach + max(self._cascade.before, self._cascade.after)
 
+    @functools.cached_property
     def bin_ranges(self) -> list[slice]:
         """Where each map's histogram lies, when they are laid end to end."""
         ends = [0, *itertools.accumulate(one.n_bins for one in self.maps)]
@@ -59,7 +61,7 @@ class Coder:
 
     def histograms(self, image: CheckedImage) -> Array:
         """The int64 counts of every map, end to end."""
-        (height, width), ranges = image.shape, self.bin_ranges()
+        (height, width), ranges = image.shape, self.bin_ranges
         n_bins = ranges[-1].stop
 
         def count(top: int, bottom: int) -> Array:

@@ -11,7 +11,6 @@ from ...kernels import circles
 from ...kernels.runtime import sum_ranges
 from .coder import Coder
 from .comparison import Box, Comparison, Levels, Term
-from .lbp import lbp_coder
 
 
 def circle_means(image: CheckedImage, n_points: int, radius: float) -> tuple[float, float]:
@@ -19,7 +18,7 @@ def circle_means(image: CheckedImage, n_points: int, radius: float) -> tuple[flo
 
     Both are zero if no circle counts.
     """
-    coder = Coder(lbp_coder(n_points, radius, None).maps, tone=grey_pixels)
+    coder = Coder([_comparisons(n_points, radius, None)[1]], tone=grey_pixels)
 
     def totals(top: int, bottom: int) -> Array:
         ((_, levels, box),) = coder.inner_boxes(image, top, bottom)
@@ -68,8 +67,11 @@ class CompletedMap:
 @functools.lru_cache(maxsize=64)
 def _comparisons(n_points: int, radius: float, mapping: str | None) -> list[Comparison]:
     """The mapped signs, then the unmapped differences and their negatives."""
-    forms = (1, mapping), (1, None), (-1, None)
-    return [Comparison((Term(0, (radius,), sign),), n_points, name) for sign, name in forms]
+    forms = (1, mapping, 0.0), (1, None, None), (-1, None, None)
+    return [
+        Comparison((Term(0, (radius,), sign),), n_points, name, 1, threshold)
+        for sign, name, threshold in forms
+    ]
 
 
 def _centres(levels: Levels, box: Box) -> Array:
