@@ -11,6 +11,7 @@ from .descriptors.wavelets import swt_approximations as swt_approximations
 from .encoding.fisher import fisher_vector as fisher_vector
 from .encoding.gmm import DiagonalGMM as DiagonalGMM
 from .features.dmd import DMDFisher as DMDFisher
+from .features.embedding import TextureEmbedding as TextureEmbedding
 from .features.fisher import FisherVector as FisherVector
 from .features.patterns import CLBP as CLBP
 from .features.patterns import LBP as LBP

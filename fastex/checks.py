@@ -43,6 +43,12 @@ def valid_choice(name: str, value: Any, choices: Collection[str | None]) -> Any:
     return value
 
 
+def valid_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def valid_jobs(n_jobs: Any) -> int | None:
     if n_jobs is None:
         return None

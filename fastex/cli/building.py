@@ -16,11 +16,12 @@ _WORDS = {"true": True, "false": False, "none": None}
 def build_classifier(
     features: str,
     settings: list[str] | None,
+    invariant: bool,
     classifier: str | None,
     channel: int | None,
     seed: int,
 ) -> TextureClassifier:
-    transformer = make_features(features, seed)
+    transformer = make_features(features, seed, invariant)
     parts = {"features": transformer, "classifier": make_classifier(classifier, transformer, seed)}
     apply_settings(settings, parts)
     return TextureClassifier(**parts, channel=channel, random_state=seed)
@@ -29,26 +30,28 @@ def build_classifier(
 def build_index(
     features: str,
     settings: list[str] | None,
+    invariant: bool,
     classifier: str | None,
     metric: str | None,
     channel: int | None,
     seed: int,
 ) -> TextureIndex:
-    parts = {"features": make_features(features, seed)}
+    parts = {"features": make_features(features, seed, invariant)}
     if classifier is not None:
         parts["classifier"] = make_classifier(classifier, parts["features"], seed)
-    apply_settings(settings, parts)
-    return TextureIndex(**parts, metric=metric, channel=channel, random_state=seed)
+    index = TextureIndex(**parts, metric=metric, channel=channel, random_state=seed)
+    apply_settings(settings, parts | {"index": index})
+    return index
 
 
 def describe(index: TextureIndex) -> str:
     """An index's settings, spelt the same whether its parts were given by name or not."""
-    features = make_features(index.features, index.random_state)
+    features = make_features(index.features, index.random_state, index.rotation_invariant)
     classifier = index.classifier and make_classifier(
         index.classifier, features, index.random_state
     )
     parts = [part and (type(part), part.get_params()) for part in (features, classifier)]
-    return repr([parts, index.metric or features.metric, index.channel])
+    return repr([parts, index._resolve(features), index.channel])
 
 
 def load_as(kind: type, path: Path, channel: int | None) -> Any:
@@ -63,7 +66,7 @@ def apply_settings(settings: list[str] | None, parts: dict[str, Any]) -> None:
     """Give each ``name=value`` to the first part that has it. ``classifier__name`` picks a part."""
     owners: dict[str, tuple[Any, str]] = {}
     for role, part in parts.items():
-        for name in part.get_params():
+        for name in part.get_params(deep=False):
             owners[f"{role}__{name}"] = part, name
             owners.setdefault(name, (part, name))
     for setting in settings or ():

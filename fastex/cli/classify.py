@@ -13,6 +13,7 @@ def train(
     output: options.Output,
     features: options.Features = "default",
     settings: options.Settings = None,
+    invariant: options.Invariant = False,
     classifier: options.Classifier = None,
     channel: options.Channel = None,
     seed: options.Seed = 0,
@@ -25,11 +26,16 @@ def train(
     from .paths import check_output, labelled_folder
     from .session import session
 
-    model = build_classifier(features, settings, classifier, channel, seed)
-    paths, labels, _ = labelled_folder(folder)
+    model = build_classifier(features, settings, invariant, classifier, channel, seed)
+    paths, labels, groups = labelled_folder(folder)
     check_output(output, paths)
     with session(jobs) as run:
-        run.attempt(paths, lambda images, kept: model.fit(images, labels[kept]))
+        run.attempt(
+            paths,
+            lambda images, kept: model.fit(
+                images, labels[kept], None if groups is None else groups[kept]
+            ),
+        )
         save(model, output)
         count, classes = len(paths) - len(run.failures), model.classes_
         if as_json:
@@ -53,8 +59,14 @@ def predict(
     from .session import session
 
     def label(images: Any, kept: Any) -> list[dict[str, Any]]:
-        labels = classifier.predict(images).tolist()
-        return [{"path": str(paths[i]), "label": one} for i, one in zip(kept, labels, strict=True)]
+        shares = classifier.predict_proba(images)
+        labels, confidences = classifier.classes_[shares.argmax(axis=1)], shares.max(axis=1)
+        return [
+            {"path": str(paths[i]), "label": label, "confidence": confidence}
+            for i, label, confidence in zip(
+                kept, labels.tolist(), confidences.tolist(), strict=True
+            )
+        ]
 
     with session(jobs) as run:
         classifier, paths = load_as(TextureClassifier, model, channel), image_paths(given)
@@ -62,4 +74,7 @@ def predict(
         if as_json:
             terminal.show_json({"predictions": rows, "failures": run.failures})
         else:
-            terminal.show_table(["path", "label"], [list(row.values()) for row in rows])
+            terminal.show_table(
+                ["path", "label", "confidence"],
+                [(r["path"], r["label"], f"{r['confidence']:.1%}") for r in rows],
+            )

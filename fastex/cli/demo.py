@@ -33,7 +33,7 @@ def demo(
     from .building import build_classifier
     from .session import session
 
-    model = build_classifier(features, None, None, None, seed)
+    model = build_classifier(features, None, False, None, None, seed)
     left, right = _halves()
     (train, train_labels), (test, test_labels) = _tiles(left), _tiles(right)
     with session(jobs):

@@ -23,6 +23,7 @@ def evaluate(
     report: options.Report = None,
     features: options.Features = "default",
     settings: options.Settings = None,
+    invariant: options.Invariant = False,
     classifier: options.Classifier = None,
     metric: options.Metric = None,
     channel: options.Channel = None,
@@ -40,11 +41,11 @@ def evaluate(
     from .session import session
 
     if retrieval:
-        model = build_index(features, settings, classifier, metric, channel, seed)
+        model = build_index(features, settings, invariant, classifier, metric, channel, seed)
     elif metric:
         raise ValueError("--metric applies only with --retrieval")
     else:
-        model = build_classifier(features, settings, classifier, channel, seed)
+        model = build_classifier(features, settings, invariant, classifier, channel, seed)
     paths, labels, groups = labelled_folder(folder)
     check_output(report, paths)
     uses_groups = train_per_class is None and (classifier or not retrieval)

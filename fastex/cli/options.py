@@ -30,3 +30,4 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Metric = Annotated[
     str | None, Option(metavar="NAME", help="The distance.  [default: the features' own]")
 ]
+Invariant = Annotated[bool, Option("--rotation-invariant", help="Ignore orientation.")]

@@ -7,7 +7,7 @@ from typer import Argument, Context, Option
 
 from . import options, terminal
 
-_DESCRIBING = ("features", "settings", "classifier", "metric", "channel", "seed")
+_DESCRIBING = ("features", "settings", "invariant", "classifier", "metric", "channel", "seed")
 
 
 def index(
@@ -17,6 +17,7 @@ def index(
     rebuild: Annotated[bool, Option("--rebuild", help="Start anew, and learn anew.")] = False,
     features: options.Features = "default",
     settings: options.Settings = None,
+    invariant: options.Invariant = False,
     classifier: options.Classifier = None,
     metric: options.Metric = None,
     channel: options.Channel = None,
@@ -36,7 +37,7 @@ def index(
     from .session import session
 
     with session(jobs) as run:
-        model = build_index(features, settings, classifier, metric, channel, seed)
+        model = build_index(features, settings, invariant, classifier, metric, channel, seed)
         is_update = output.is_file() and output.stat().st_size > 0 and not rebuild
         if is_update:
             asked, model = model, load_as(TextureIndex, output, None)

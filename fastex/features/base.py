@@ -69,6 +69,10 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """Return the number of columns."""
         return sum(1 for _ in self._column_names())
 
+    def invariant_settings(self) -> dict[str, Any]:
+        """Return the parameters that make these features ignore rotation. None do, by default."""
+        return {}
+
     def _learn(self, images: ImageSequence, y: Any) -> None:
         raise NotImplementedError
 

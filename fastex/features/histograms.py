@@ -19,11 +19,16 @@ class PatternHistograms(TextureTransformer):
     """A subclass gives `_coder` and `_map_names`."""
 
     scaling, metric, learns = "root", "d1", False
+    mapping: str | None
     is_local: ClassVar[bool] = True  # A circle's label depends only on the pixels that it reads.
 
     def n_features_out(self) -> int:
         rows, cols = self._grid()
         return valid_bins(rows * cols * self._coder().bin_ranges[-1].stop)
+
+    def invariant_settings(self) -> dict[str, Any]:
+        mapping = "ri" if self.mapping == "ri" else "riu2"
+        return {"mapping": mapping} if self._grid() == (1, 1) else {}
 
     def _coder(self) -> Coder:
         """Check the parameters, and return the maps to count."""
@@ -77,7 +82,6 @@ class CircleHistograms(PatternHistograms):
 
     n_points: Any
     radius: Any
-    mapping: str | None
     prefix: ClassVar[str]
 
     def _circles(self) -> list[tuple[int, float]]:

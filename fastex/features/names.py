@@ -4,13 +4,14 @@ from typing import Any
 
 from sklearn.base import clone
 
-from ..checks import Seed, valid_choice
+from ..checks import Seed, valid_choice, valid_flag
 from . import patterns
 from .base import TextureTransformer
 from .dmd import DMDFisher
+from .embedding import TextureEmbedding
 
 FEATURES: dict[str, type[TextureTransformer]] = {
-    "default": DMDFisher,
+    "default": TextureEmbedding,
     "dmd": DMDFisher,
     "mrrd": patterns.MRRD,
     "lbp": patterns.LBP,
@@ -22,12 +23,21 @@ FEATURES: dict[str, type[TextureTransformer]] = {
 }
 
 
-def make_features(features: Any, random_state: Seed = 0) -> Any:
+def make_features(features: Any, random_state: Seed = 0, rotation_invariant: bool = False) -> Any:
     """Return a new, unfitted transformer for a name, or a copy of the one given."""
     if hasattr(features, "fit") and hasattr(features, "transform"):
-        return clone(features)
-    name = features.lower().replace("_", "-") if isinstance(features, str) else features
-    transformer = FEATURES[valid_choice("features", name, FEATURES)]()
-    if "random_state" in transformer.get_params():
-        transformer.set_params(random_state=random_state)
+        transformer = clone(features)
+    else:
+        name = features.lower().replace("_", "-") if isinstance(features, str) else features
+        transformer = FEATURES[valid_choice("features", name, FEATURES)]()
+        if "random_state" in transformer.get_params():
+            transformer.set_params(random_state=random_state)
+    if valid_flag("rotation_invariant", rotation_invariant):
+        settings = getattr(transformer, "invariant_settings", dict)()
+        if not settings:
+            raise ValueError(
+                f"{type(transformer).__name__} has no rotation-invariant form: "
+                "use the default features, or a binary pattern with no grid"
+            )
+        transformer.set_params(**settings)
     return transformer

@@ -14,8 +14,7 @@ class SamplePlan:
     """Shares `size` descriptors equally among classes, and a class's share among its items."""
 
     def __init__(self, n_items: int, y: Any, size: int, generator: np.random.Generator) -> None:
-        labels = valid_labels("y", y, n_items) if np.ndim(y) == 1 else np.zeros(n_items)
-        classes = np.unique(labels, return_inverse=True)[1]
+        classes = _classes(n_items, y)
         order = generator.permutation(n_items)
         order = order[np.argsort(classes[order], kind="stable")]
         self._members = np.split(order, np.bincount(classes).cumsum()[:-1])
@@ -40,3 +39,16 @@ class SamplePlan:
         most = max(min(sizes), _ENOUGH_PER_GAUSSIAN * n_gaussians // len(sizes), 1)
         pools = (np.concatenate([samples[item] for item in members]) for members in self._members)
         return np.concatenate([subsample(pool, most, self._generator) for pool in pools])
+
+
+def balanced_subset(n_items: int, y: Any, size: int, generator: np.random.Generator) -> Array:
+    """The sorted positions of up to `size` items, taken from each class in turn."""
+    classes, order = _classes(n_items, y), generator.permutation(n_items)
+    order = order[np.argsort(classes[order], kind="stable")]
+    ranks = np.arange(n_items) - classes[order].searchsorted(classes[order])
+    return np.sort(order[np.lexsort([generator.random(n_items), ranks])[:size]])
+
+
+def _classes(n_items: int, y: Any) -> Array:
+    labels = valid_labels("y", y, n_items) if np.ndim(y) == 1 else np.zeros(n_items)
+    return np.unique(labels, return_inverse=True)[1]

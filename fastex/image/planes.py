@@ -6,6 +6,7 @@ import numpy as np
 
 from ..checks import Array
 from ..kernels import masks, tones
+from ..kernels.runtime import sum_ranges
 from .checking import CheckedImage
 
 _STRIP_PIXELS = 2**17
@@ -72,6 +73,19 @@ def valid_pixels(image: CheckedImage, top: int, bottom: int) -> Array | None:
                 within = within[..., 0] & within[..., 1] & within[..., 2]
             valid = within if valid is None else valid & within
     return valid
+
+
+def counted_area(image: CheckedImage) -> int:
+    """How many pixels count."""
+    height, width = image.shape
+    if not image.may_have_gaps:
+        return height * width
+
+    def count(top: int, bottom: int) -> int:
+        valid = valid_pixels(image, top, bottom)
+        return (bottom - top) * width if valid is None else np.count_nonzero(valid)
+
+    return sum_ranges(count, height, strip_height(width))
 
 
 def whole_windows(valid: Array, size: int, step: int = 1) -> Array:

@@ -12,7 +12,8 @@ from ..features.base import ImageEstimator
 from ..features.names import make_features
 from ..image.sequences import valid_images
 from ..kernels.runtime import limit_threads
-from .parts import check_parts, fit_vectors, make_classifier, vector_batches
+from .parts import check_classifier, check_features, fit_vectors, make_classifier, vector_batches
+from .svm import LinearSVM
 
 
 def _classifier_has(method: str) -> Any:
@@ -31,9 +32,12 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     Parameters
     ----------
     features : str or transformer
-        A name such as "dmd", or any transformer of images, such as ``DMDFisher(step=2)``.
+        "default" (`TextureEmbedding`), another name such as "dmd", or any transformer of images,
+        such as ``DMDFisher(step=2)``.
     classifier : "svm", "forest" or classifier, optional
         By default a `LinearSVM`, scaled to suit the features.
+    rotation_invariant : bool
+        Make the features ignore orientation.
     channel : int, optional
         The band to use, of each file or (H, W, bands) array.
     random_state : int, Generator, RandomState or None
@@ -61,24 +65,32 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         features: Any = "default",
         *,
         classifier: Any = None,
+        rotation_invariant: bool = False,
         channel: int | None = None,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.features = features
         self.classifier = classifier
+        self.rotation_invariant = rotation_invariant
         self.channel = channel
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the features and the classifier from images or paths, and their labels."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn the features and the classifier from images or paths, and their labels.
+
+        With `groups`, such as physical samples, the SVM's probabilities are for a new group.
+        """
         images = valid_images(X, self.channel)
         classes, numbers = valid_classes(y, len(images))
-        features = make_features(self.features, self.random_state)
+        features = make_features(self.features, self.random_state, self.rotation_invariant)
         classifier = make_classifier(self.classifier, features, self.random_state)
+        extras = {"groups": groups} if isinstance(classifier, LinearSVM) else {}
         with limit_threads(valid_jobs(self.n_jobs)):
-            classifier.fit(fit_vectors(features, images, classes[numbers]), classes[numbers])
+            classifier.fit(
+                fit_vectors(features, images, classes[numbers]), classes[numbers], **extras
+            )
         self.features_, self.classifier_ = features, classifier
         return self
 
@@ -107,6 +119,4 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             return np.concatenate([getattr(self.classifier_, method)(batch) for batch in batches])
 
     def _check_state(self) -> None:
-        check_parts(self.features_, self.classifier_)
-        if self.classifier_ is None:
-            raise ValueError("classifier_ is missing")
+        check_classifier(self.classifier_, check_features(self.features_))

@@ -10,19 +10,23 @@ from ..checks import (
     Seed,
     valid_array,
     valid_choice,
+    valid_flag,
     valid_int,
     valid_jobs,
     valid_labels,
     valid_vectors,
 )
 from ..features.base import ImageEstimator, TextureTransformer
+from ..features.embedding import TextureEmbedding
 from ..features.names import make_features
 from ..image.sequences import ImageSequence, valid_images
 from ..kernels.runtime import limit_threads
 from ..search.metrics import METRICS, valid_values
 from ..search.nearest import search_rows
+from ..search.rerank import SHORTLIST, rerank
+from .compactor import Compactor
 from .guide import ClassGuide
-from .parts import check_parts, fit_vectors, make_classifier, vector_batches
+from .parts import check_classifier, check_features, fit_vectors, make_classifier, vector_batches
 from .sources import Sources, absolute
 
 
@@ -39,7 +43,12 @@ class TextureIndex(ImageEstimator):
     classifier : "forest", "svm" or classifier, optional
         The MRRD paper's second approach: a classifier, trained on `y`, names the query's class
         and the search stays inside it. If it is too small, the next likeliest classes follow.
-    channel, random_state, n_jobs
+    compact : bool, optional
+        Store 256 values an image (1 KiB), by principal components, and compare them by cosine.
+    rerank : bool, optional
+        Bring the nearest 256 closer by how much of their neighbourhood they share with the query.
+        This and `compact` are on by default for `TextureEmbedding`, unless `metric` is given.
+    rotation_invariant, channel, random_state, n_jobs
         As in `TextureClassifier`.
 
     Attributes
@@ -62,6 +71,9 @@ class TextureIndex(ImageEstimator):
         *,
         metric: str | None = None,
         classifier: Any = None,
+        compact: bool | None = None,
+        rerank: bool | None = None,
+        rotation_invariant: bool = False,
         channel: int | None = None,
         random_state: Seed = 0,
         n_jobs: int | None = None,
@@ -69,6 +81,9 @@ class TextureIndex(ImageEstimator):
         self.features = features
         self.metric = metric
         self.classifier = classifier
+        self.compact = compact
+        self.rerank = rerank
+        self.rotation_invariant = rotation_invariant
         self.channel = channel
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -84,12 +99,11 @@ class TextureIndex(ImageEstimator):
         """
         images, features = (
             valid_images(X, self.channel),
-            make_features(self.features, self.random_state),
+            make_features(self.features, self.random_state, self.rotation_invariant),
         )
         if not images:
             raise ValueError("X has no images to store")
-        own = features.metric if isinstance(features, TextureTransformer) else "euclidean"
-        metric, guide = valid_choice("metric", self.metric or own, METRICS), None
+        (metric, is_compact, is_reranked), guide = self._resolve(features), None
         if self.classifier is not None:
             if y is None:
                 raise ValueError(
@@ -99,9 +113,19 @@ class TextureIndex(ImageEstimator):
         labels = None if guide is None else valid_labels("y", y, len(images))
         with limit_threads(valid_jobs(self.n_jobs)):
             sources = _sources(images)
-            vectors = _searchable(fit_vectors(features, images, labels), metric)
+            if is_compact:
+                compactor = Compactor(self.random_state).learn(features, images, labels)
+                vectors = np.concatenate(
+                    [*map(compactor.transform, vector_batches(features, images, "Indexing"))]
+                )
+            else:
+                compactor, vectors = (
+                    None,
+                    _searchable(fit_vectors(features, images, labels), metric),
+                )
             guide = guide and guide.fit(vectors, labels, np.ones(len(vectors), bool))
         self.features_, self.metric_, self.guide_ = features, metric, guide
+        self.compactor_, self.is_reranked_ = compactor, is_reranked
         self.vectors_, self.sources_ = vectors, sources
         return self
 
@@ -144,11 +168,42 @@ class TextureIndex(ImageEstimator):
         k = min(k, len(self.vectors_))
         if self.guide_ is not None:
             return self.guide_.search(queries, self.vectors_, k, self.metric_)
-        return search_rows(queries, self.vectors_, k, self.metric_)
+        if self.is_reranked_:
+            return rerank(queries, self.vectors_, *self._nearest(queries, max(k, SHORTLIST)), k)
+        return self._nearest(queries, k)
+
+    def _nearest(self, queries: Array, k: int) -> tuple[Array, Array]:
+        k = min(k, len(self.vectors_))
+        if self.compactor_ is None:
+            return search_rows(queries, self.vectors_, k, self.metric_)
+        distances, indices = search_rows(queries, self.vectors_, k, "euclidean")
+        return distances**2 / 2, indices  # The cosine distance, as these vectors have length 1.
+
+    def _resolve(self, features: Any) -> tuple[str, bool, bool]:
+        """The metric, and whether to compact and to rerank."""
+        is_default = isinstance(features, TextureEmbedding) and self.metric is None
+        is_compact = is_default if self.compact is None else valid_flag("compact", self.compact)
+        is_reranked = (
+            is_default and self.classifier is None
+            if self.rerank is None
+            else valid_flag("rerank", self.rerank)
+        )
+        own = features.metric if isinstance(features, TextureTransformer) else "euclidean"
+        metric = valid_choice(
+            "metric", self.metric or ("cosine" if is_compact or is_reranked else own), METRICS
+        )
+        if (is_compact or is_reranked) and metric != "cosine":
+            raise ValueError(f"compact and rerank need metric='cosine', not {metric!r}")
+        if is_reranked and self.classifier is not None:
+            raise ValueError("an index has rerank or a classifier, not both")
+        return metric, is_compact, is_reranked
 
     def _vectors(self, images: ImageSequence, description: str) -> Any:
         for batch in vector_batches(self.features_, images, description):
-            yield _searchable(batch, self.metric_, self.vectors_.shape[1])
+            if self.compactor_ is None:
+                yield _searchable(batch, self.metric_, self.vectors_.shape[1])
+            else:
+                yield self.compactor_.transform(batch)
 
     def _replace(self, sources: Sources, kept: Array, images: ImageSequence, labels: Any) -> Self:
         """Keep some stored images and add others. If that fails, nothing changes."""
@@ -170,12 +225,16 @@ class TextureIndex(ImageEstimator):
         return self
 
     def _check_state(self) -> None:
-        n_features = check_parts(self.features_, self.guide_ and self.guide_.classifier_)
+        n_features = check_features(self.features_)
+        if self.compactor_ is not None:
+            n_features = self.compactor_.check_state(n_features)
+        valid_flag("is_reranked_", self.is_reranked_)
         if not isinstance(self.sources_, Sources):
             raise ValueError("sources_ is missing")
         valid_array("vectors_", self.vectors_, np.float32, len(self.sources_), n_features)
         valid_values("vectors_", self.vectors_, valid_choice("metric_", self.metric_, METRICS))
         if self.guide_ is not None:
+            check_classifier(self.guide_.classifier_, n_features)
             self.guide_.check_state(len(self.vectors_))
 
 

@@ -55,17 +55,21 @@ def vector_batches(features: Any, images: ImageSequence, description: str) -> It
         raise ImageFailures(failures)
 
 
-def check_parts(features: Any, classifier: Any) -> int:
-    """Check loaded parts, and that they fit together. Return the length of a vector."""
+def check_features(features: Any) -> int:
+    """Check loaded features, and return the length of their vectors."""
     if not isinstance(features, TextureTransformer):
         raise ValueError("features_ is not a transformer of images")
     features._check_state()
-    n_features = features.n_features_out()
-    if classifier is not None:
-        classifier._check_state()
-        if not hasattr(classifier, "classes_") or classifier.n_features_in_ != n_features:
-            raise ValueError("the classifier does not match the features")
-    return n_features
+    return features.n_features_out()
+
+
+def check_classifier(classifier: Any, n_features: int) -> None:
+    if (
+        not isinstance(classifier, LinearSVM | RandomForest)
+        or classifier.n_features_in_ != n_features
+    ):
+        raise ValueError("the classifier does not match the features")
+    classifier._check_state()
 
 
 def _input(features: Any, images: ImageSequence) -> Any:

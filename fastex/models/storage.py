@@ -15,6 +15,7 @@ from ..features.fisher import FisherVector
 from ..features.names import FEATURES
 from .archive import ForeignFile, read_archive, write_archive
 from .classifier import TextureClassifier
+from .compactor import Compactor
 from .forest import RandomForest
 from .guide import ClassGuide
 from .index import TextureIndex
@@ -26,6 +27,7 @@ _CLASSES: dict[str, Any] = {
     for one in (
         *FEATURES.values(),
         ClassGuide,
+        Compactor,
         DiagonalGMM,
         FisherVector,
         LinearSVM,

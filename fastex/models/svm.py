@@ -1,11 +1,10 @@
 """A one-against-rest linear SVM for long, dense vectors."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import (
@@ -15,16 +14,17 @@ from ..checks import (
     valid_classes,
     valid_int,
     valid_jobs,
+    valid_labels,
     valid_number,
     valid_stored_classes,
     valid_vectors,
 )
-from ..kernels import pairwise, svm
-from ..kernels.runtime import limit_threads, map_ranges
-from ..progress import stage
+from ..kernels import pairwise
+from ..kernels.runtime import limit_threads
+from .calibration import fit_sharpness
+from .hyperplanes import Problem
 
 _SCALINGS = (None, "root", "standard")
-_MAX_GRAM_ROWS = 8192  # 256 MiB
 
 
 class LinearSVM(ClassifierMixin, BaseEstimator):
@@ -32,6 +32,9 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     It solves the problem of scikit-learn's `LinearSVC`, with each sample weighted by the inverse
     of its class's size. It works on the Gram matrix while that is small, and else on the features.
+
+    Probabilities are a softmax of the scores. Its sharpness is fitted to the scores that training
+    samples get from SVMs that did not see them.
 
     Parameters
     ----------
@@ -53,6 +56,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     coef_, intercept_ : (n_classes, n_features) and (n_classes,) ndarray
         A score is ``(x − centre_) @ coef_.T + intercept_``, after any square root.
     centre_ : (n_features,) ndarray
+    sharpness_ : float
     """
 
     def __init__(
@@ -77,22 +81,22 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         valid_number("tol", self.tol, 0, above=True)
         valid_int("max_iter", self.max_iter, 1)
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit one hyperplane for each class."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit one hyperplane for each class. With `groups`, calibration holds out whole groups."""
         self.check_parameters()
         vectors = self._rooted(valid_vectors("X", X))
         classes, numbers = valid_classes(y, len(vectors))
+        groups = None if groups is None else valid_labels("groups", groups, len(vectors))
         centre, factors = _column_scales(vectors, self.scaling)
         if self.scaling:
             vectors = (vectors - centre) * factors
         with limit_threads(valid_jobs(self.n_jobs)):
-            is_gram = len(vectors) <= min(_MAX_GRAM_ROWS, 4 * vectors.shape[1])
-            duals = self._solve(pairwise.gram(vectors) if is_gram else vectors, is_gram, numbers)
-            coef = np.empty((len(classes), vectors.shape[1]))
-            map_ranges(lambda k, _: svm.combine_rows(vectors, duals[k], coef[k]), len(coef), 1)
+            problem = Problem(vectors, numbers, self.C)
+            coef, intercept = problem.hyperplanes(self.tol, self.max_iter)
+            self.sharpness_ = fit_sharpness(problem, groups)
 
         self.classes_, self.n_features_in_, self.centre_ = classes, vectors.shape[1], centre
-        self.coef_, self.intercept_ = (coef * factors).astype(np.float32), duals.sum(axis=1)
+        self.coef_, self.intercept_ = (coef * factors).astype(np.float32), intercept
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -105,6 +109,10 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
+    def predict_proba(self, X: Any) -> Array:
+        """Return calibrated probabilities, for classes that are equally likely beforehand."""
+        return softmax(self._scores(X) * self.sharpness_, axis=1)
+
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)
         vectors = self._rooted(valid_vectors("X", X, self.coef_.shape[1]))
@@ -116,34 +124,12 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def _rooted(self, vectors: Array) -> Array:
         return np.copysign(np.sqrt(np.abs(vectors)), vectors) if self.scaling == "root" else vectors
 
-    def _solve(self, rows: Array, is_gram: bool, numbers: Array) -> Array:
-        """Return the signed dual coefficients, (n_classes, n_samples)."""
-        sizes = np.bincount(numbers)
-        penalties = self.C * len(numbers) / (len(sizes) * sizes[numbers])
-        norms = rows.diagonal() if is_gram else np.einsum("ij,ij->i", rows, rows)
-        norms, duals = norms.astype(np.float64), np.zeros((len(sizes), len(numbers)))
-
-        def solve(k: int, _: int) -> bool:
-            signs = np.where(numbers == k, 1.0, -1.0)
-            settings = penalties, float(self.tol), int(self.max_iter)
-            converged = svm.solve(rows, is_gram, norms, signs, *settings, duals[k])
-            advance(1)
-            return converged
-
-        n_problems = 1 if len(sizes) == 2 else len(sizes)
-        with stage("Training the SVM", n_problems) as advance:
-            if not all(map_ranges(solve, n_problems, 1)):
-                message = "the SVM did not converge: lower C, or pass scaling='standard'"
-                warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        if n_problems == 1:
-            duals[1] = -duals[0]
-        return duals
-
     def _check_state(self) -> None:
         self.check_parameters()
         n_classes = len(valid_stored_classes(self.classes_))
         valid_array("coef_", self.coef_, np.float32, n_classes, self.n_features_in_)
         valid_array("centre_", self.centre_, np.float32, self.n_features_in_)
+        valid_number("sharpness_", self.sharpness_, 0, above=True)
         valid_array("intercept_", self.intercept_, np.float64, n_classes)
 
 

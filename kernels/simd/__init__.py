@@ -22,6 +22,7 @@ from .arithmetic import (
     multiply_add_pairs,
     select,
     sqrt,
+    sum_rows,
 )
 from .memory import (
     aligned_empty,
@@ -65,5 +66,6 @@ __all__ = [
     "sqrt",
     "store",
     "store_clipped",
+    "sum_rows",
     "transpose",
 ]

@@ -209,6 +209,21 @@ def lane_max(_: Any, tile: Tile) -> Any:
 
 
 @operation
+def sum_rows(_: Any, tile: Tile) -> Any:
+    """Add up the rows of a float tile, in pairs."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def total(rows: range, col: int) -> Any:
+            if len(rows) == 1:
+                return vector_at(builder, tile, values[0], rows[0], col)
+            return builder.fadd(total(rows[::2], col), total(rows[1::2], col))
+
+        return cgutils.pack_array(builder, [total(range(tile.rows), c) for c in range(tile.cols)])
+
+    return Tile(tile.dtype, 1, tile.cols), emit
+
+
+@operation
 def bits(_: Any, condition: Tile) -> Any:
     """Up to 64 truth values as the bits of an integer, lowest first."""
 

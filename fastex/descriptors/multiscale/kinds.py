@@ -1,0 +1,140 @@
+"""The three kinds of local descriptor, each on a grid of one level of the pyramid."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ...checks import Array
+from ...kernels import compression, dmd, edges, tints
+from ..dmd import packed_weights
+from ..dmd_pattern import DMDPattern
+from .pyramid import Level
+
+FACTORS: tuple[float, ...] = (1, 0.7, 0.5, 0.35, 0.25)
+
+
+class Grid(NamedTuple):
+    """Descriptors as (rows, cols, repeats, length). Those that read a gap hold NaN."""
+
+    values: Array
+    top: int  # Of the first patch, in the level's pixels.
+    left: int
+    step: int
+
+
+class Kind(Protocol):
+    side: int
+    length: int
+    factors: tuple[float, ...]
+    n_grids: int
+
+    def grids(self, level: Level, spacing: float) -> Iterator[Grid]:
+        """Yield grids that together have about one descriptor to `spacing` squared."""
+
+
+def _window(
+    level: Level, side: int, step: int, down: int = 0, across: int = 0
+) -> tuple[int, int, int]:
+    """The first of the band's rows on a grid that starts at (`down`, `across`), and its size."""
+    height, width = level.planes[0].shape
+    first = (down - level.top) % step
+    rows = range(first, min(level.n_own, height - side + 1), step)
+    return first, len(rows), len(range(across, width - side + 1, step))
+
+
+class Edges:
+    """Histograms of edges and lines in four cells, at 2 turns, or a multiple of 8."""
+
+    side, length, factors = edges.CELL + 6, 4 * edges.CHANNELS, FACTORS
+    floor = 0.15
+
+    def __init__(self, n_turns: int) -> None:
+        # Turning by 45° only reorders the channels. A finer turn needs a bank of its own.
+        turns = np.arange(0, 8, 8 // min(n_turns, 8))
+        orders = [
+            [np.roll(part, -turn) for part in np.split(np.arange(16), [8, 12])] for turn in turns
+        ]
+        self._orders = np.array([np.concatenate(order) for order in orders], np.uint8)
+        self._banks, self.n_grids = [], max(1, n_turns // 8)
+        for offset in 2 * np.pi / n_turns * np.arange(self.n_grids):
+            angles = offset + np.pi / 4 * (turns[:, None] + [1, 3, 5, 7])
+            cells = np.rint(3 + 8**0.5 * np.dstack([np.sin(angles), np.cos(angles)]))
+            self._banks.append((edges.vote_matrix(offset), cells.astype(np.int64)))
+
+    def grids(self, level: Level, spacing: float) -> Iterator[Grid]:
+        spacing *= self.n_grids**0.5
+        step = max(1, round(spacing))
+        repeats = min(len(self._orders), 2 ** max(0, round(-2 * math.log2(spacing))))
+        for number, bank in enumerate(self._banks):
+            first, n_rows, n_cols = _window(level, self.side, step, number * step // self.n_grids)
+            if n_rows and n_cols:
+                out = np.empty((n_rows, n_cols, repeats, self.length), np.float32)
+                turn = 3 * ((level.top + first) // step)
+                edges.describe(
+                    level.planes[0][first:], *bank, self._orders, step, turn, self.floor, out
+                )
+                yield Grid(out, level.top + first, 0, step)
+
+
+class Blocks:
+    """Micro-block differences under a pattern and its turned copies, with compressed lengths."""
+
+    factors, knee = FACTORS, 1.0
+
+    def __init__(self, pattern: DMDPattern, n_turns: int) -> None:
+        self._patterns = [_turned(pattern, 2 * math.pi * turn / n_turns) for turn in range(n_turns)]
+        self.side, self.length, self.n_grids = pattern.patch_size, pattern.n_components, n_turns
+        self._weights, factor = packed_weights(pattern, eight_bit=False)
+        self._gain = factor / len(pattern.pairs) ** 0.5
+
+    def grids(self, level: Level, spacing: float) -> Iterator[Grid]:
+        count = self.n_grids
+        step = max(1, round(spacing * count**0.5))
+        for turn, pattern in enumerate(self._patterns):
+            left = 5 * turn % count * step // count
+            first, n_rows, n_cols = _window(level, self.side, step, turn * step // count, left)
+            if n_rows and n_cols:
+                plane = np.ascontiguousarray(level.planes[0][first:, left:])
+                out = np.empty((n_rows, n_cols, self.length), np.float32)
+                dmd.describe(
+                    plane, pattern.pairs, self._weights, pattern.block_size, step, self._gain, out
+                )
+                compression.compress(self.knee, out.reshape(-1, self.length))
+                yield Grid(out[:, :, None], level.top + first, left, step)
+
+
+class Tints:
+    """Each colour plane's local mean, deviation and slopes."""
+
+    side, length, factors, n_grids = tints.SIDE, 3 * tints.LENGTH, FACTORS[::2], 1
+
+    def __init__(self, is_invariant: bool) -> None:
+        self._is_invariant = is_invariant
+
+    def grids(self, level: Level, spacing: float) -> Iterator[Grid]:
+        step = max(1, round(spacing))
+        first, n_rows, n_cols = _window(level, self.side, step)
+        if n_rows and n_cols:
+            out = np.empty((n_rows, n_cols, self.length), np.float32)
+            for index, plane in enumerate(level.planes):
+                mean_factor = 1.0 if index else 0.15  # Lighting moves brightness far more than hue.
+                tints.describe(
+                    plane[first:], step, self._is_invariant, mean_factor, index * tints.LENGTH, out
+                )
+            yield Grid(out[:, :, None], level.top + first, 0, step)
+
+
+def _turned(pattern: DMDPattern, angle: float) -> DMDPattern:
+    """A copy turned about the patch's centre. Blocks that would leave the patch stop at its edge."""
+    middle, cos, sin = (
+        (pattern.patch_size - pattern.block_size) / 2,
+        math.cos(angle),
+        math.sin(angle),
+    )
+    corners = (pattern.pairs - middle) @ np.array([[cos, sin], [-sin, cos]]) + middle
+    pairs = np.clip(np.rint(corners.round(6)), 0, 2 * middle).astype(int)
+    return DMDPattern(
+        pairs, pattern.projection, patch_size=pattern.patch_size, block_size=pattern.block_size
+    )

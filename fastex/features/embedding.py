@@ -1,0 +1,173 @@
+"""The default description of an image: Fisher vectors of edges, micro-blocks and colour."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..checks import (
+    Array,
+    Seed,
+    valid_choice,
+    valid_flag,
+    valid_generator,
+    valid_int,
+    valid_number,
+)
+from ..descriptors.dmd_pattern import DMDPattern, valid_pattern
+from ..descriptors.multiscale import pyramid
+from ..descriptors.multiscale.kinds import FACTORS
+from ..descriptors.multiscale.parts import PART_NAMES, Part, make_parts
+from ..descriptors.multiscale.tones import learn_tones, measure_tones
+from ..descriptors.multiscale.walk import Walk
+from ..descriptors.patterns.parameters import as_tuple
+from ..encoding.components import principal_axes
+from ..encoding.gmm import DiagonalGMM
+from ..image import scale
+from ..image.checking import CheckedImage
+from ..image.sequences import ImageSequence
+from ..kernels.pairwise import inner_products
+from .base import Describer, TextureTransformer
+from .fisher import term_names
+from .pooling import PartEncoder
+from .sampling import SamplePlan, balanced_subset
+
+_MAX_IMAGES = 512
+_SAMPLES = 100_000
+_SAMPLES_PER_GAUSSIAN = 100
+
+
+class TextureEmbedding(TextureTransformer):
+    """The most accurate description that fastex has, with one set of settings for all data.
+
+    Several kinds of local descriptor are taken over five scales. Each kind is pooled into a
+    Fisher vector, and the vectors are laid side by side at a total length of 1.
+
+    Parameters
+    ----------
+    rotation_invariant : bool
+        Pool every descriptor over all rotations, for images whose orientation means nothing.
+    parts : sequence of str, optional
+        Some of "edges" (histograms of edges and lines), "turned_edges" (the same, pooled over
+        rotations), "blocks" (DMD) and "colour". By default all, less "colour" if the training
+        images are grey, and less "edges" if `rotation_invariant`.
+    n_gaussians : int
+        The most in one part's vocabulary. Few, small training images get fewer.
+    n_scales : int
+        From 1 to 5.
+    density : float
+        A factor on the number of descriptors. Lower is faster.
+    random_state : int, Generator, RandomState or None
+    n_jobs : int, optional
+        Threads; all cores by default. The result does not depend on it.
+
+    Attributes
+    ----------
+    has_colour_ : bool
+    gmms_ : dict of DiagonalGMM
+        Each part's vocabulary, in the order of the columns.
+    """
+
+    def __init__(
+        self,
+        *,
+        rotation_invariant: bool = False,
+        parts: Any = None,
+        n_gaussians: int = 128,
+        n_scales: int = 5,
+        density: float = 1.0,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.rotation_invariant = rotation_invariant
+        self.parts = parts
+        self.n_gaussians = n_gaussians
+        self.n_scales = n_scales
+        self.density = density
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def invariant_settings(self) -> dict[str, Any]:
+        return {"rotation_invariant": True}
+
+    def n_features_out(self) -> int:
+        return sum(2 * gmm.means_.size for gmm in self.gmms_.values())
+
+    def _learn(self, images: ImageSequence, y: Any) -> None:
+        generator, most = (
+            valid_generator(self.random_state),
+            valid_int("n_gaussians", self.n_gaussians, 1, 4096),
+        )
+        names = as_tuple("parts", PART_NAMES if self.parts is None else self.parts)
+        names = tuple(valid_choice("each of parts", name, PART_NAMES) for name in names)
+        pattern = DMDPattern.random(
+            patch_size=12, block_size=2, n_pairs=48, n_components=24, random_state=generator
+        )
+        parts = make_parts(pattern, valid_flag("rotation_invariant", self.rotation_invariant))
+
+        chosen = balanced_subset(len(images), y, _MAX_IMAGES, generator)
+        images, labels = images[chosen], np.asarray(y)[chosen] if np.ndim(y) == 1 else None
+        measures = images.map(
+            "Measuring contrast", lambda _, image: (measure_tones(image), scale.peak(image))
+        )
+        peaks = scale.training_peaks(peak for _, peak in measures)
+        tones = learn_tones([one for one, _ in measures], max(peaks.values()), "colour" in names)
+        parts = {
+            n: p for n, p in parts.items() if n in names and (n != "colour" or tones.has_colour)
+        }
+        if not parts:
+            raise ValueError(f"parts={self.parts!r} leaves nothing to describe these images by")
+
+        plan, walk = SamplePlan(len(images), labels, _SAMPLES, generator), self._walk(tones, parts)
+
+        def sample(index: int, image: CheckedImage) -> dict[str, Array]:
+            found = walk.descriptors(image)
+            return {name: points[plan.choose(index, len(points))] for name, points in found.items()}
+
+        samples, gmms, axes = images.map("Sampling descriptors", sample), {}, {}
+        for name, part in parts.items():
+            points = plan.gather([one[name] for one in samples], most)
+            if part.n_axes:
+                axes[name] = principal_axes(points, part.n_axes)
+                points = inner_products(points, axes[name])
+            size = max(1, min(round(most * part.gaussians), len(points) // _SAMPLES_PER_GAUSSIAN))
+            seed = int(generator.integers(2**31))
+            gmms[name] = DiagonalGMM(size, max_iter=10, reg_covar=1e-3, random_state=seed).fit(
+                points
+            )
+        self.brightness_, self.contrast_, self.has_colour_ = tones
+        self.pattern_, self.is_invariant_ = pattern, bool(self.rotation_invariant)
+        self.gmms_, self.axes_, self.peaks_ = gmms, axes, peaks
+
+    def _describer(self) -> Describer:
+        encoder = self._encoder()
+
+        def describe(image: CheckedImage) -> Array:
+            scale.check_scale(image, self.peaks_)
+            return encoder.describe(image)
+
+        return describe
+
+    def _walk(self, tones: pyramid.Tones, parts: dict[str, Part]) -> Walk:
+        n_scales = valid_int("n_scales", self.n_scales, 1, len(FACTORS))
+        return Walk(tones, parts, n_scales, valid_number("density", self.density, 0.01, 100))
+
+    def _encoder(self) -> PartEncoder:
+        tones = pyramid.Tones(
+            valid_number("brightness_", self.brightness_, -np.inf),
+            valid_number("contrast_", self.contrast_, 0, above=True),
+            "colour" in self.gmms_,
+        )
+        parts = make_parts(valid_pattern(self.pattern_), self.is_invariant_)
+        walk = self._walk(tones, {name: parts[name] for name in self.gmms_})
+        return PartEncoder(walk, self.gmms_, self.axes_)
+
+    def _column_names(self) -> Iterator[str]:
+        for name, gmm in self.gmms_.items():
+            yield from term_names(name, gmm)
+
+    def _check_state(self) -> None:
+        scale.valid_peaks(self.peaks_)
+        for gmm in self.gmms_.values():
+            gmm._check_state()
+        super()._check_state()
