@@ -1,6 +1,9 @@
 from . import reference as reference
+from . import skimage as skimage
 from .descriptors.blocks import block_means as block_means
 from .descriptors.blocks import integral_image as integral_image
+from .descriptors.cooccurrence.glcm import glcm as glcm
+from .descriptors.cooccurrence.glcm import haralick as haralick
 from .descriptors.dmd import dmd as dmd
 from .descriptors.dmd_pattern import DMDPattern as DMDPattern
 from .descriptors.patterns.lbp import lbp as lbp
@@ -13,6 +16,7 @@ from .encoding.gmm import DiagonalGMM as DiagonalGMM
 from .features.dmd import DMDFisher as DMDFisher
 from .features.embedding import TextureEmbedding as TextureEmbedding
 from .features.fisher import FisherVector as FisherVector
+from .features.glcm import GLCM as GLCM
 from .features.patterns import CLBP as CLBP
 from .features.patterns import LBP as LBP
 from .features.patterns import LTP as LTP
@@ -20,9 +24,13 @@ from .features.patterns import MRRD as MRRD
 from .features.patterns import PyramidLBP as PyramidLBP
 from .features.patterns import RadialDifferenceLBP as RadialDifferenceLBP
 from .features.patterns import RadialMeanLBP as RadialMeanLBP
+from .features.table import TextureTable as TextureTable
 from .image.checking import ImageError as ImageError
 from .image.folders import load_folder as load_folder
+from .image.labels import read_labels as read_labels
 from .image.reading import read_image as read_image
+from .maps.regions import region_features as region_features
+from .maps.windows import texture_map as texture_map
 from .models.classifier import TextureClassifier as TextureClassifier
 from .models.evaluation import evaluate as evaluate
 from .models.forest import RandomForest as RandomForest

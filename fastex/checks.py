@@ -92,7 +92,9 @@ def valid_vectors(name: str, value: Any, n_columns: int | None = None) -> Array:
         return valid_finite(name, valid_matrix(name, value, n_columns).astype("f4", copy=False))
 
 
-def valid_array(name: str, value: Any, dtype: Any, *shape: int | None) -> Array:
+def valid_array(
+    name: str, value: Any, dtype: Any, *shape: int | None, finite: bool = True
+) -> Array:
     """Check that learnt state is exactly what a kernel expects. None is any length above zero."""
     if not (
         isinstance(value, np.ndarray)
@@ -105,7 +107,7 @@ def valid_array(name: str, value: Any, dtype: Any, *shape: int | None) -> Array:
     ):
         lengths = ", ".join("n" if length is None else str(length) for length in shape)
         raise ValueError(f"{name} must be a {np.dtype(dtype)} array of shape ({lengths})")
-    return valid_finite(name, value)
+    return valid_finite(name, value) if finite else value
 
 
 def valid_labels(name: str, labels: Any, n_items: int) -> Array:
@@ -124,6 +126,8 @@ def valid_labels(name: str, labels: Any, n_items: int) -> Array:
 def valid_classes(labels: Any, n_items: int) -> tuple[Array, Array]:
     """Return the sorted classes, of which there are two or more, and each item's class number."""
     classes, numbers = np.unique(valid_labels("y", labels, n_items), return_inverse=True)
+    if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+        raise ValueError("Unknown label type: y is continuous, but a classifier needs classes")
     if len(classes) < 2:
         found = f"only one class, {str(classes[0])!r}" if len(classes) else "no class"
         raise ValueError(f"y has {found}: a classifier needs at least two")

@@ -145,8 +145,8 @@ def sampler(task: int, has_gaps: bool, real: type) -> Callable[..., None]:
 
 @helper
 def _sum_taps(planes: Array, i: int, start: int, stop: int, offsets: Array, weights: Array) -> Any:
-    tap = np.uint64(start)
-    total = simd.load_tile(planes, i + offsets[tap], 1, _COLS) * weights[tap]
+    first = np.uint64(start)
+    total = simd.load_tile(planes, i + offsets[first], 1, _COLS) * weights[first]
     for tap in range(np.uint64(start + 1), np.uint64(stop)):
         total = simd.fma(simd.load_tile(planes, i + offsets[tap], 1, _COLS), weights[tap], total)
     return total

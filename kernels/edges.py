@@ -82,7 +82,7 @@ def _vote_row(measures: Array, votes: Array, width: int, out: Array) -> None:
     matrix = simd.load_tile(votes, (0, 0), _MEASURES, _COLS)
     for x in range(width - 2):
         vote = simd.maximum(
-            0.0, simd.sum_rows(simd.splat_rows(measures, (0, x), _MEASURES, 0) * matrix)
+            0.0, simd.dot_rows(simd.splat_rows(measures, (0, x), _MEASURES, 0), matrix)
         )
         three = a + b + vote
         simd.store(out, max(x - 4, 0) * CHANNELS, c + d + three)
@@ -130,12 +130,12 @@ def describe(
                     (first_turn + 3 * row + col + repeat * n_turns // n_repeats) % n_turns
                 )
                 for cell in range(n_cells):
-                    line, x = (
+                    source, x = (
                         np.uint64(lines[turn, cell]),
                         np.uint64((col * step + cells[turn, cell, 1]) * CHANNELS),
                     )
                     for channel in range(CHANNELS):
-                        value = pooled[line, x + np.uint64(orders[turn, channel])]
+                        value = pooled[source, x + np.uint64(orders[turn, channel])]
                         out[row, col, repeat, np.uint64(cell * CHANNELS + channel)] = value
         _take_roots(out[row].reshape(-1, length), 81 * floor)
 

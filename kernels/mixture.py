@@ -137,11 +137,7 @@ def moments(
     n_components, n_dims = out_moments.shape[1:]
     block, costs = _cost_buffers(centre, biases)
     sums = simd.aligned_zeros(len(rows), len(centre), np.float32)
-    capacity = _BLOCK * len(biases) + LANES
-    queue = np.empty((3, capacity), np.int64)
-    shares = np.zeros(capacity, np.float32)
-    least, totals = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
-    margin = -2 * math.log(cutoff)
+    least, totals, queue, shares = _share_buffers(biases)
     for k in range(n_components):
         out_counts[k] = 0
 
@@ -149,25 +145,11 @@ def moments(
     for first in range(0, len(points), _BLOCK):
         some = points[first : first + _BLOCK]
         _fill_costs(some, centre, slopes, biases, block, costs)
-        for i in range(len(some)):
-            least[i], totals[i] = _least_cost(costs, i), 0
-            if not least[i] < _MAX_COST:
-                return np.nan
-        n_survivors = _list_survivors(costs, least[: len(some)], margin, queue, shares)
-        for j in range(0, n_survivors, LANES):
-            simd.store(shares, j, simd.exp(simd.load(shares, j) * -0.5))
+        n_survivors, block_likelihood = _share_out(
+            costs, len(some), cutoff, least, totals, queue, shares
+        )
+        log_likelihood += block_likelihood
         for j in range(n_survivors):
-            totals[np.uint64(queue[0, j])] += shares[j]
-
-        product = 1.0
-        for i in range(len(some)):
-            log_likelihood -= 0.5 * least[i]
-            product *= totals[i]
-            totals[i] = np.float32(1) / totals[i]
-        log_likelihood += math.log(product)
-
-        for j in range(n_survivors):
-            shares[j] *= totals[np.uint64(queue[0, j])]
             out_counts[np.uint64(queue[1, j])] += shares[j]
         for d in range(0, n_dims, LANES):
             for j in range(n_survivors):
@@ -184,6 +166,69 @@ def moments(
                 total = simd.cast(simd.load(sums, (2 * k + order, d)), np.float64)
                 simd.store_clipped(out_moments, (order, k, d), total)
     return log_likelihood
+
+
+@kernel
+def posteriors(points: Array, centre: Array, slopes: Array, biases: Array, cutoff: float) -> tuple:
+    """The posteriors that `moments` keeps: their points and components, (2, n), and values."""
+    block, costs = _cost_buffers(centre, biases)
+    least, totals, queue, shares = _share_buffers(biases)
+    found, count = np.empty((len(points) * len(biases), 2), np.int32), 0
+    values = np.empty(len(found), np.float32)
+    for first in range(0, len(points), _BLOCK):
+        some = points[first : first + _BLOCK]
+        _fill_costs(some, centre, slopes, biases, block, costs)
+        n_survivors, log_likelihood = _share_out(
+            costs, len(some), cutoff, least, totals, queue, shares
+        )
+        if math.isnan(log_likelihood):
+            raise ValueError("the image is on another scale than the training images, by far")
+        for j in range(n_survivors):
+            found[count, 0], found[count, 1], values[count] = (
+                first + queue[0, j],
+                queue[1, j],
+                shares[j],
+            )
+            count += 1
+    return found[:count].T.copy(), values[:count].copy()
+
+
+@helper
+def _share_buffers(biases: Array) -> tuple[Array, Array, Array, Array]:
+    capacity = _BLOCK * len(biases) + LANES
+    least, totals = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
+    return least, totals, np.empty((3, capacity), np.int64), np.zeros(capacity, np.float32)
+
+
+@helper
+def _share_out(
+    costs: Array,
+    n_points: int,
+    cutoff: float,
+    least: Array,
+    totals: Array,
+    queue: Array,
+    shares: Array,
+) -> tuple[int, float]:
+    """List the surviving posteriors of a block. Return their number, and the log-likelihood."""
+    for i in range(n_points):
+        least[i], totals[i] = _least_cost(costs, i), 0
+        if not least[i] < _MAX_COST:
+            return 0, np.nan
+    n_survivors = _list_survivors(costs, least[:n_points], -2 * math.log(cutoff), queue, shares)
+    for j in range(0, n_survivors, LANES):
+        simd.store(shares, j, simd.exp(simd.load(shares, j) * -0.5))
+    for j in range(n_survivors):
+        totals[np.uint64(queue[0, j])] += shares[j]
+
+    log_likelihood, product = 0.0, 1.0
+    for i in range(n_points):
+        log_likelihood -= 0.5 * least[i]
+        product *= totals[i]
+        totals[i] = np.float32(1) / totals[i]
+    for j in range(n_survivors):
+        shares[j] *= totals[np.uint64(queue[0, j])]
+    return n_survivors, log_likelihood + math.log(product)
 
 
 @helper

@@ -95,12 +95,14 @@ def _folder(step: Callable[..., Any], tile_rows: int) -> Callable[..., None]:
                             zero = simd.full(np.float32(0), 1, 1)
                             total = step(left, right, zero, zero, total)
                         folded = simd.lane_max(total) if is_maximum else simd.lane_sum(total)
-                        for row in range(min(tile_rows, len(a) - i)):
-                            for col in range(min(_TILE_COLS, len(b) - j)):
-                                value = folded[row * _TILE_COLS + col]
-                                old = out[np.uint64(i + row), np.uint64(j + col)]
-                                value = max(old, value) if is_maximum else old + value
-                                out[np.uint64(i + row), np.uint64(j + col)] = value
+                        for cell in range(tile_rows * _TILE_COLS):
+                            row, col = (
+                                np.uint64(i + cell // _TILE_COLS),
+                                np.uint64(j + cell % _TILE_COLS),
+                            )
+                            if row < np.uint64(len(a)) and col < np.uint64(len(b)):
+                                old, value = out[row, col], folded[cell]
+                                out[row, col] = max(old, value) if is_maximum else old + value
 
     return pairwise
 

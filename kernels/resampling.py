@@ -13,26 +13,36 @@ from .runtime import Array, Output, helper, kernel
 @helper
 def _cover(index: int, factor: float, pixel: int) -> float:
     """How much of `pixel` the new pixel at `index` covers."""
-    return max(0.0, min(pixel + 1, (index + 1) / factor) - max(pixel, index / factor))
+    cover = min(pixel + 1, (index + 1) / factor) - max(pixel, index / factor)
+    return cover if cover > 1e-6 else 0.0
 
 
 @kernel
-def shrink(source: Array, source_top: int, factor: float, top: int, out: Output) -> None:
-    """Fill float32 `out`, the result's rows from `top`. `source` holds rows from `source_top`."""
+def shrink(
+    source: Array,
+    source_top: int,
+    source_left: int,
+    factor: float,
+    top: int,
+    left: int,
+    out: Output,
+) -> None:
+    """Fill float32 `out`, a piece of the result, from a piece of the plane that covers it."""
     height, width = source.shape
     n_taps = math.ceil(1 / factor) + 1
     firsts, covers = np.empty(out.shape[1], np.uint64), np.empty((n_taps, out.shape[1]), np.float32)
     for x in range(out.shape[1]):
-        firsts[x] = first = int(x / factor)
+        first = int((left + x) / factor + 1e-6)
+        firsts[x] = first - source_left
         for tap in range(n_taps):
-            covers[tap, x] = _cover(x, factor, first + tap)
+            covers[tap, x] = _cover(left + x, factor, first + tap)
 
     sums, areas = np.zeros(width + n_taps, np.float32), np.zeros(width + n_taps, np.float32)
     zero, whole = np.float32(0), np.float32(1 / factor**2)
     for y in range(out.shape[0]):
         for x in range(width):
             sums[x] = areas[x] = 0
-        first = int((top + y) / factor)
+        first = int((top + y) / factor + 1e-6)
         for row in range(first, min(first + n_taps, source_top + height)):
             cover, line = np.float32(_cover(top + y, factor, row)), source[row - source_top]
             for x in range(width if cover else 0):

@@ -47,3 +47,18 @@ def _add_row(labels: Array, cuts: Array, amount: int, segments: Array) -> None:
     for segment in range(len(segments)):
         for x in range(np.uint64(cuts[segment]), np.uint64(cuts[segment + 1])):
             segments[segment, np.uint64(labels[x] + 1)] += amount
+
+
+@kernel
+def shares(counts: Array, out: Output, first: int) -> Array:
+    """Write each histogram over its total to ``out[row, col, first:]``. Return which have any."""
+    has_counts = np.empty(counts.shape[:2], np.bool_)
+    for row in range(counts.shape[0]):
+        for col in range(counts.shape[1]):
+            source, target, total = counts[row, col], out[row, col, first:], 0
+            for label in range(len(source)):
+                total += source[label]
+            has_counts[row, col], factor = total > 0, 1 / max(total, 1)
+            for label in range(len(source)):
+                target[label] = source[label] * factor
+    return has_counts

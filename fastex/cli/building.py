@@ -4,8 +4,11 @@ import ast
 from pathlib import Path
 from typing import Any
 
+from ..features.base import TextureTransformer
 from ..features.names import make_features
+from ..image.bands import ALL
 from ..models.classifier import TextureClassifier
+from ..models.extraction import BandFeatures
 from ..models.index import TextureIndex
 from ..models.parts import make_classifier
 from ..models.storage import load
@@ -42,6 +45,32 @@ def build_index(
     index = TextureIndex(**parts, metric=metric, channel=channel, random_state=seed)
     apply_settings(settings, parts | {"index": index})
     return index
+
+
+def build_features(
+    features: str | None, settings: list[str] | None, invariant: bool, seed: int
+) -> Any:
+    transformer = make_features(features or "table", seed, invariant)
+    apply_settings(settings, {"features": transformer})
+    return transformer
+
+
+def load_features(path: Path, channel: int | None, asked: Any) -> tuple[Any, BandFeatures]:
+    """Load any model, and return it and its features. Any that were `asked` for must be those."""
+    model = bands = load(path)
+    if not isinstance(model, BandFeatures):
+        fitted = getattr(model, "features_", model)
+        if not isinstance(fitted, TextureTransformer):
+            raise ValueError(f"{path}: holds a {type(model).__name__}, which describes no images")
+        bands = BandFeatures(fitted, getattr(model, "channel", None))
+        bands.bands_ = [fitted]
+    if asked is not None and repr(asked.get_params()) != repr(bands.bands_[0].get_params()):
+        raise ValueError(f"{path}: has other features than these options ask for: drop them")
+    if channel is not None and (channel == ALL) != (bands.channel == ALL):
+        raise ValueError(
+            f"{path}: was made {'without' if channel == ALL else 'with'} --channel all"
+        )
+    return model, bands if channel is None else bands.set_params(channel=channel)
 
 
 def describe(index: TextureIndex) -> str:

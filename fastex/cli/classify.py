@@ -50,6 +50,7 @@ def predict(
     given: options.Images,
     channel: options.Channel = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Label images with a saved classifier."""
@@ -68,7 +69,7 @@ def predict(
             )
         ]
 
-    with session(jobs) as run:
+    with session(jobs, scheduler) as run:
         classifier, paths = load_as(TextureClassifier, model, channel), image_paths(given)
         rows = run.attempt(paths, label)
         if as_json:

@@ -1,7 +1,10 @@
 """``fastex demo``."""
 
 import time
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
 
 from . import options, terminal
 
@@ -14,15 +17,23 @@ _PHOTOS = {
     "tissue": "immunohistochemistry",
 }
 _TILE = 56
+_PATCH, _STEP = 168, 14
 _NEXT = """
+See that mosaic with: fastex demo --picture mosaic.png
 Next, with your own images laid out as FOLDER/<class>/<image>:
   fastex evaluate FOLDER --report report.html
   fastex train FOLDER -o textures.fastex
-  fastex predict textures.fastex IMAGE..."""
+  fastex predict textures.fastex IMAGE...
+  fastex map IMAGE --model textures.fastex --window 64 -o map.png
+  fastex index FOLDER -o textures.index
+  fastex search textures.index IMAGE"""
 
 
 def demo(
     features: options.Features = "default",
+    picture: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Save the segmented mosaic.")
+    ] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
@@ -31,8 +42,10 @@ def demo(
     import numpy as np
 
     from .building import build_classifier
+    from .paths import check_output
     from .session import session
 
+    check_output(picture, [], (".png",))
     model = build_classifier(features, None, False, None, None, seed)
     left, right = _halves()
     (train, train_labels), (test, test_labels) = _tiles(left), _tiles(right)
@@ -41,17 +54,43 @@ def demo(
         start = time.perf_counter()
         is_right = model.predict(test) == test_labels
         milliseconds = 1000 * (time.perf_counter() - start) / len(test)
+        share, n_windows = _segment(model, right, picture)
 
     by_class = {name: is_right[np.array(test_labels) == name].mean() for name in _PHOTOS}
     if as_json:
         result = {"accuracy": is_right.mean(), "by_class": by_class, "ms_per_image": milliseconds}
-        terminal.show_json(result | {"n_train": len(train), "n_test": len(test)})
+        terminal.show_json(
+            result | {"mosaic_accuracy": share, "n_train": len(train), "n_test": len(test)}
+        )
         return
     print(f"Trained on {len(train)} tiles of {_TILE}×{_TILE} from the left halves of six photos.")
     print(f"Tested on {len(test)} tiles from their right halves.\n")
     terminal.show_table(["class", "accuracy"], [(k, f"{v:.1%}") for k, v in by_class.items()])
     print(f"\nAccuracy {is_right.mean():.1%}, at {milliseconds:.2f} ms an image.")
+    print(f"In a mosaic of the right halves, {share:.1%} of {n_windows} windows got their label.")
     print(_NEXT)
+
+
+def _segment(model: Any, photos: dict[str, Any], picture: Path | None) -> tuple[float, int]:
+    """Segment a mosaic. Return the share right, and the number, of windows inside one photo."""
+    import numpy as np
+
+    from ..files import replacing
+    from ..image.raster import Raster
+    from .overlay import class_colours, overlay
+
+    layout = np.arange(len(model.classes_)).reshape(2, 3)
+    patches = [[photos[model.classes_[i]][:_PATCH, :_PATCH] for i in row] for row in layout]
+    raster = Raster(np.block(patches))
+    numbers = model.class_map(raster, _TILE, _STEP).compute()[..., 0]
+    if picture:
+        with replacing(picture) as file:
+            overlay(raster, *class_colours(numbers, model.classes_), _TILE, _STEP).save(file, "PNG")
+    rows, cols = (
+        np.flatnonzero(np.arange(n) * _STEP % _PATCH <= _PATCH - _TILE) for n in numbers.shape
+    )
+    truth = layout[np.ix_(rows * _STEP // _PATCH, cols * _STEP // _PATCH)]
+    return float(np.mean(numbers[np.ix_(rows, cols)] == truth)), truth.size
 
 
 def _halves() -> tuple[dict[str, Any], dict[str, Any]]:

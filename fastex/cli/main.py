@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import classify, demo, evaluate, search, terminal
+from . import classify, demo, evaluate, extract, search, terminal
+from .map import map_image
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -17,8 +18,10 @@ for command in (
     classify.predict,
     search.index,
     search.search,
+    extract.extract,
 ):
     app.command()(command)
+app.command("map")(map_image)
 
 
 @app.callback(invoke_without_command=True)
@@ -26,7 +29,7 @@ def _start(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Classify and search images by their texture. Start with: fastex demo"""
+    """Classify, search and map images by their texture. Start with: fastex demo"""
     if version or not context.invoked_subcommand:
         print(__version__ if version else context.get_help())
         raise typer.Exit
@@ -41,6 +44,10 @@ def run(arguments: list[str] | None = None) -> int:
     except typer.TyperException as error:
         terminal.say(f"error: {' '.join(error.format_message().split())}")
         return 2
+    except ModuleNotFoundError as error:
+        if error.name not in ("dask", "distributed", "zarr"):
+            raise
+        terminal.say(f"error: this needs {error.name}: install fastex with its [dask] extra")
     except OSError as error:
         terminal.say(
             f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"

@@ -31,3 +31,9 @@ Metric = Annotated[
     str | None, Option(metavar="NAME", help="The distance.  [default: the features' own]")
 ]
 Invariant = Annotated[bool, Option("--rotation-invariant", help="Ignore orientation.")]
+TableFeatures = Annotated[
+    str | None, Option(metavar="NAME", help="How to describe an image.  [default: table]")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")
+]

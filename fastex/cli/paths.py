@@ -1,6 +1,8 @@
 """Checking the files and folders that a command is given, before any work is done."""
 
 import os
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,12 +30,64 @@ def image_paths(given: list[Path]) -> list[Path]:
     return [path for one in given for path in (load_folder(one).paths if one.is_dir() else [one])]
 
 
-def check_output(output: Path | None, inputs: Iterable[Path]) -> None:
+def pair_masks(
+    paths: list[Path], folder: Path
+) -> tuple[list[Path], dict[int, Path | str], list[Path]]:
+    """Return the images less any that are masks, each one's mask or why it has none, and all masks.
+
+    A mask has its image's name, with any extension. Among several, the subfolders decide.
+    """
+    masks, root = load_folder(folder).paths, folder.resolve()
+    paths = [path for path in paths if root not in (path.parent.resolve() / path.name).parents]
+    if not paths:
+        raise ValueError(f"{folder}: holds the images themselves: name a folder of label images")
+    by_key = defaultdict(list)
+    for mask in masks:
+        by_key[_key(mask.relative_to(folder))].append(mask)
+    by_stem: dict[str, list[Path]] = defaultdict(list)
+    for key, found in by_key.items():
+        by_stem[key[-1]] += found
+
+    def candidates(path: Path) -> list[Path]:
+        key = _key(path.absolute())
+        found = next(filter(None, (by_key.get(key[i:]) for i in range(len(key)))), by_stem[key[-1]])
+        return [
+            mask for mask in found if mask.name == path.name and len({m.parent for m in found}) == 1
+        ] or found
+
+    choices = [candidates(path) for path in paths]
+    users = Counter(
+        found[0] for found in dict(zip(paths, choices, strict=True)).values() if len(found) == 1
+    )
+
+    def verdict(found: list[Path]) -> Path | str:
+        if len(found) != 1:
+            return f"has {'several masks' if found else 'no mask'} of its name in {folder}"
+        shared = (
+            f"shares the mask {found[0]} with another image: give the masks the same subfolders"
+        )
+        return found[0].absolute() if users[found[0]] == 1 else shared
+
+    return paths, dict(enumerate(map(verdict, choices))), masks
+
+
+def _key(path: Path) -> tuple[str, ...]:
+    return tuple(unicodedata.normalize("NFC", part) for part in (*path.parent.parts, path.stem))
+
+
+def check_output(
+    output: Path | None,
+    inputs: Iterable[Path],
+    suffixes: tuple[str, ...] = (),
+    may_be_folder: bool = False,
+) -> None:
     """Refuse an output that could not be written, or that is one of the inputs."""
     if output is None:
         return
     folder = output.resolve().parent
-    if output.is_dir():
+    if suffixes and output.suffix.lower() not in suffixes:
+        raise ValueError(f"{output}: must end in one of {', '.join(suffixes)}")
+    if output.is_dir() and not may_be_folder:
         raise ValueError(f"{output}: is a folder: name a file to write")
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"{output}: cannot be written: its folder is missing or read-only")

@@ -23,6 +23,7 @@ def index(
     channel: options.Channel = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Index a folder for search.
@@ -36,7 +37,7 @@ def index(
     from .paths import check_output, labelled_folder
     from .session import session
 
-    with session(jobs) as run:
+    with session(jobs, scheduler) as run:
         model = build_index(features, settings, invariant, classifier, metric, channel, seed)
         is_update = output.is_file() and output.stat().st_size > 0 and not rebuild
         if is_update:

@@ -14,6 +14,7 @@ from .. import progress
 from ..checks import Array, valid_jobs
 from ..image.sequences import ImageFailures, ImageSequence
 from ..kernels.runtime import limit_threads
+from ..models.batches import cluster
 from . import terminal
 
 _Result = TypeVar("_Result")
@@ -52,13 +53,18 @@ class Session:
 
 
 @contextmanager
-def session(jobs: int | None) -> Iterator[Session]:
+def session(jobs: int | None, scheduler: str | None = None) -> Iterator[Session]:
     """Run a command's work. Files that failed are listed at the end, and make the exit non-zero."""
     current = Session()
     with ExitStack() as stack:
         stack.enter_context(limit_threads(valid_jobs(jobs)))
         stack.enter_context(event.install_listener("numba:compile", _CompileNotice()))
         stack.callback(progress.display.reset, progress.display.set(_bars()))
+        if scheduler is not None:
+            from distributed import Client
+
+            client = stack.enter_context(Client(scheduler, timeout=15, set_as_default=False))
+            stack.callback(cluster.reset, cluster.set(client))
         try:
             yield current
         finally:

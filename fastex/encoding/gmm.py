@@ -4,12 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import logsumexp, softmax
-from sklearn.utils.validation import check_is_fitted
 
 from ..checks import (
     Array,
     valid_array,
-    valid_finite,
     valid_generator,
     valid_jobs,
     valid_matrix,
@@ -51,7 +49,10 @@ class DiagonalGMM(MixtureEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the mixture to the rows of `X`."""
-        points, generator = self._valid_training(X), valid_generator(self.random_state)
+        points, generator = (
+            self._valid_points(X, is_training=True),
+            valid_generator(self.random_state),
+        )
         with limit_threads(valid_jobs(self.n_jobs)):
             points, centre, unit, spread = _standardise(
                 subsample(points, self.max_samples, generator)
@@ -63,7 +64,6 @@ class DiagonalGMM(MixtureEstimator):
         self.weights_ = fit.gaussians.weights
         self.means_ = fit.gaussians.means * unit + centre
         self.covariances_ = fit.gaussians.variances * unit**2
-        self.n_features_in_ = points.shape[1]
         self.n_iter_, self.converged_ = len(fit.log_likelihoods), fit.converged
         self.lower_bound_ = float(fit.log_likelihoods[-1] - points.shape[1] * np.log(unit))
         return self
@@ -85,12 +85,9 @@ class DiagonalGMM(MixtureEstimator):
         return self._reduce_log_densities(X, np.argmax)
 
     def _reduce_log_densities(self, X: Any, reduce: Any) -> Array:
-        check_is_fitted(self, "means_")
-        gaussians = valid_gaussians(self)
-        points = valid_finite("X", valid_matrix("X", X, gaussians.means.shape[1]))
-        if not len(points):
-            raise ValueError("X has no rows")
+        points, gaussians = self._valid_points(X), valid_gaussians(self)
         centre, slopes, biases, _, log_scale = mixture.pack(*gaussians)
+        valid_matrix("X", points, gaussians.means.shape[1])
 
         def chunk(start: int, stop: int) -> Array:
             out = np.empty((stop - start, len(gaussians.weights)))

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..checks import Array, Seed, valid_finite, valid_int, valid_matrix, valid_number
+from ..checks import Array, Seed, valid_int, valid_number
 
 MAX_COMPONENTS = 2**16
 
@@ -45,9 +47,9 @@ class MixtureEstimator(DensityMixin, BaseEstimator):
         valid_number("reg_covar", self.reg_covar, 0)
         valid_int("max_samples", self.max_samples, 1)
 
-    def _valid_training(self, X: Any) -> Array:
-        self.check_parameters()
-        points = valid_finite("X", valid_matrix("X", X))
-        if not len(points):
-            raise ValueError("X has no rows to fit a mixture to")
-        return points
+    def _valid_points(self, X: Any, is_training: bool = False) -> Array:
+        if is_training:
+            self.check_parameters()
+        else:
+            check_is_fitted(self, "means_")
+        return validate_data(self, X, dtype=[np.float64, np.float32], order="C", reset=is_training)

@@ -1,18 +1,44 @@
 """What every transformer of images shares: reading, threads, errors and column names."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Self, TypeAlias
+from contextlib import suppress
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import Array, valid_jobs
-from ..image.checking import CheckedImage
+from ..descriptors.windows import Windows
+from ..image import scale
+from ..image.checking import CheckedImage, NothingCounts
 from ..image.sequences import ImageSequence, valid_images
 from ..kernels.runtime import limit_threads
 
 Describer: TypeAlias = Callable[[CheckedImage], Array]
+
+
+class Mapper(NamedTuple):
+    """How to describe a grid of windows, with NaN for each that holds nothing."""
+
+    describe: Callable[[CheckedImage, Windows], Array]
+    halo: int  # Pixels round the windows that it needs.
+    load: int  # Numbers that it holds for each window.
+
+
+def cut_out_mapper(describer: Describer, n_features: int) -> Mapper:
+    """Describe each window on its own."""
+
+    def describe(image: CheckedImage, windows: Windows) -> Array:
+        out = np.full((*windows.shape, n_features), np.nan, np.float32)
+        for row, col in np.ndindex(windows.shape):
+            with suppress(NothingCounts):
+                out[row, col] = describer(
+                    image.crop(slice(*windows.rows[row]), slice(*windows.cols[col]))
+                )
+        return out
+
+    return Mapper(describe, 0, n_features)
 
 
 class ImageEstimator(BaseEstimator):
@@ -45,6 +71,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             with limit_threads(valid_jobs(self.n_jobs)):
                 self._learn(images, y)
         self._describer()  # So that a bad parameter fails here, and not on first use.
+        self.n_features_out_ = self.n_features_out()
         return self
 
     def transform(self, X: Any) -> Array:
@@ -54,6 +81,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         out = np.empty((len(images), self.n_features_out()), np.float32)
 
         def fill(index: int, image: CheckedImage) -> None:
+            self._check_scale([image])
             out[index] = describe(image)
 
         with limit_threads(valid_jobs(self.n_jobs)):
@@ -73,6 +101,10 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """Return the parameters that make these features ignore rotation. None do, by default."""
         return {}
 
+    def needs_sample(self, dtype: np.dtype) -> bool:
+        """Return whether mapping an image of this dtype must first look at its values."""
+        return dtype.name not in getattr(self, "peaks_", [dtype.name])
+
     def _learn(self, images: ImageSequence, y: Any) -> None:
         raise NotImplementedError
 
@@ -83,10 +115,21 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """
         raise NotImplementedError
 
+    def _mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
+        """Prepare to describe windows of an image, of which `sample` has a few pieces or all."""
+        return cut_out_mapper(self._describer(), self.n_features_out())
+
+    def _check_scale(self, pieces: list[CheckedImage]) -> None:
+        """Refuse an image on another scale. Features that depend on scale learn `peaks_`."""
+        if hasattr(self, "peaks_"):
+            scale.check_scale(pieces, self.peaks_)
+
     def _column_names(self) -> Iterable[str]:
         raise NotImplementedError
 
     def _check_state(self) -> None:
+        if self.learns:
+            scale.valid_peaks(vars(self)["peaks_"])
         self._describer()
 
     def __sklearn_tags__(self) -> Any:

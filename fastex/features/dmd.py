@@ -6,16 +6,18 @@ from typing import Any
 from ..checks import Array, Seed, valid_generator, valid_int
 from ..descriptors.dmd import PatchGrid
 from ..descriptors.dmd_pattern import DMDPattern, valid_pattern
+from ..descriptors.windows import Windows
 from ..encoding.fisher import normalised, posterior_cutoff
 from ..encoding.gmm import DiagonalGMM
 from ..encoding.moments import Mixture, Moments
 from ..encoding.parameters import valid_gaussians, valid_power
 from ..encoding.settings import MAX_COMPONENTS
+from ..encoding.sliding import Placed, window_vectors
 from ..image import scale
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
 from ..kernels.runtime import sum_ranges
-from .base import Describer, TextureTransformer
+from .base import Describer, Mapper, TextureTransformer
 from .fisher import term_names
 from .sampling import SamplePlan
 
@@ -114,13 +116,9 @@ class DMDFisher(TextureTransformer):
         self.pattern_, self.gmm_, self.peaks_ = pattern, gmm, trained
 
     def _describer(self) -> Describer:
-        mixture, power = Mixture(valid_gaussians(self.gmm_)), valid_power(self.power)
-        pattern, step = valid_pattern(self.pattern_), valid_int("step", self.step, 1)
-        if mixture.gaussians.means.shape[1] != pattern.n_components:
-            raise ValueError("gmm_ and pattern_ differ in the length of a descriptor")
+        mixture, power, pattern, step = self._prepared()
 
         def describe(image: CheckedImage) -> Array:
-            scale.check_scale(image, self.peaks_)
             grid = _patches(image, pattern, step)
             cutoff = posterior_cutoff(grid.n_patches, mixture, power)
 
@@ -131,12 +129,33 @@ class DMDFisher(TextureTransformer):
 
         return describe
 
+    def _mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
+        mixture, power, pattern, step = self._prepared()
+        cutoff = posterior_cutoff(
+            max(1, (window - pattern.patch_size) // step) ** 2, mixture, power
+        )
+
+        def describe(image: CheckedImage, windows: Windows) -> Array:
+            corner = -windows.top % step, -windows.left % step  # Of the whole image's grid.
+            piece = image.crop(slice(corner[0], None), slice(corner[1], None))
+            grid = PatchGrid(piece, pattern, step, scale.gain(image))
+            extents = (grid.positions() + corner)[:, :, None] + [0, pattern.patch_size]
+            placed = Placed(grid.describe(0, grid.n_rows), extents[:, 0], extents[:, 1])
+            return window_vectors(mixture, [placed], windows.rows, windows.cols, cutoff, power)
+
+        return Mapper(describe, 0, self.n_features_out())
+
+    def _prepared(self) -> tuple[Mixture, float, DMDPattern, int]:
+        mixture, pattern = Mixture(valid_gaussians(self.gmm_)), valid_pattern(self.pattern_)
+        if mixture.gaussians.means.shape[1] != pattern.n_components:
+            raise ValueError("gmm_ and pattern_ differ in the length of a descriptor")
+        return mixture, valid_power(self.power), pattern, valid_int("step", self.step, 1)
+
     def _column_names(self) -> Iterable[str]:
         return term_names("dmd", self.gmm_)
 
     def _check_state(self) -> None:
         self.gmm_._check_state()
-        scale.valid_peaks(self.peaks_)
         super()._check_state()
 
 

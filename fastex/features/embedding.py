@@ -1,5 +1,6 @@
 """The default description of an image: Fisher vectors of edges, micro-blocks and colour."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,12 +28,13 @@ from ..image import scale
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
 from ..kernels.pairwise import inner_products
-from .base import Describer, TextureTransformer
+from .base import Describer, Mapper, TextureTransformer
 from .fisher import term_names
 from .pooling import PartEncoder
 from .sampling import SamplePlan, balanced_subset
 
 _MAX_IMAGES = 512
+_DENSEST_MAP = 0.5
 _SAMPLES = 100_000
 _SAMPLES_PER_GAUSSIAN = 100
 
@@ -140,13 +142,13 @@ class TextureEmbedding(TextureTransformer):
         self.gmms_, self.axes_, self.peaks_ = gmms, axes, peaks
 
     def _describer(self) -> Describer:
+        return self._encoder().describe
+
+    def _mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
         encoder = self._encoder()
-
-        def describe(image: CheckedImage) -> Array:
-            scale.check_scale(image, self.peaks_)
-            return encoder.describe(image)
-
-        return describe
+        sparseness = max(encoder.walk.sparseness(window**2), _DENSEST_MAP)
+        describe = functools.partial(encoder.describe_windows, sparseness=sparseness)
+        return Mapper(describe, round(2 / FACTORS[-1]), encoder.length)
 
     def _walk(self, tones: pyramid.Tones, parts: dict[str, Part]) -> Walk:
         n_scales = valid_int("n_scales", self.n_scales, 1, len(FACTORS))
@@ -167,7 +169,6 @@ class TextureEmbedding(TextureTransformer):
             yield from term_names(name, gmm)
 
     def _check_state(self) -> None:
-        scale.valid_peaks(self.peaks_)
         for gmm in self.gmms_.values():
             gmm._check_state()
         super()._check_state()

@@ -8,9 +8,11 @@ import numpy as np
 from ..checks import Array, valid_int
 from ..descriptors.patterns.coder import Coder
 from ..descriptors.patterns.parameters import as_tuple, valid_bins, valid_points, valid_radius
+from ..descriptors.windows import Windows
 from ..image.checking import CheckedImage
 from ..kernels.runtime import map_ranges
-from .base import Describer, TextureTransformer
+from ..kernels.windows import shares
+from .base import Describer, Mapper, TextureTransformer
 
 MAX_CELLS_ACROSS = 256
 
@@ -20,7 +22,6 @@ class PatternHistograms(TextureTransformer):
 
     scaling, metric, learns = "root", "d1", False
     mapping: str | None
-    is_local: ClassVar[bool] = True  # A circle's label depends only on the pixels that it reads.
 
     def n_features_out(self) -> int:
         rows, cols = self._grid()
@@ -49,15 +50,33 @@ class PatternHistograms(TextureTransformer):
         def describe(image: CheckedImage) -> Array:
             coder = coders(image)
             counts = coder.histograms(image)[None] if grid == (1, 1) else _cells(coder, image, grid)
-            out = np.empty(counts.shape, np.float32)
+            out = np.empty((1, *counts.shape), np.float32)
             for bins in coder.bin_ranges:
-                totals = counts[:, bins].sum(axis=1, keepdims=True)
-                if not totals.any():
+                if not shares(np.ascontiguousarray(counts[None, :, bins]), out, bins.start).any():
                     raise image.lacks("neighbourhood", 2 * coder.reach + 1)
-                out[:, bins] = counts[:, bins] / np.maximum(totals, 1)
             return out.reshape(-1)
 
         return describe
+
+    def _map_coder(self, sample: list[CheckedImage]) -> Coder:
+        return self._coders()(sample[0])
+
+    def _mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
+        if self._grid() != (1, 1):
+            return super()._mapper(sample, window)
+        coder, n_features = self._map_coder(sample), self.n_features_out()
+
+        def describe(image: CheckedImage, windows: Windows) -> Array:
+            out, is_empty = (
+                np.empty((*windows.shape, n_features), np.float32),
+                np.zeros(windows.shape, bool),
+            )
+            for index, counts in coder.window_histograms(image, windows.rows, windows.cols, True):
+                is_empty |= ~shares(counts, out, coder.bin_ranges[index].start)
+            out[is_empty] = np.nan
+            return out
+
+        return Mapper(describe, coder.halo - coder.reach, n_features)
 
     def _column_names(self) -> Iterator[str]:
         grid = self._grid()

@@ -9,6 +9,8 @@ from . import patterns
 from .base import TextureTransformer
 from .dmd import DMDFisher
 from .embedding import TextureEmbedding
+from .glcm import GLCM
+from .table import TextureTable
 
 FEATURES: dict[str, type[TextureTransformer]] = {
     "default": TextureEmbedding,
@@ -20,6 +22,8 @@ FEATURES: dict[str, type[TextureTransformer]] = {
     "radial-difference-lbp": patterns.RadialDifferenceLBP,
     "radial-mean-lbp": patterns.RadialMeanLBP,
     "pyramid-lbp": patterns.PyramidLBP,
+    "glcm": GLCM,
+    "table": TextureTable,
 }
 
 
@@ -33,7 +37,7 @@ def make_features(features: Any, random_state: Seed = 0, rotation_invariant: boo
         if "random_state" in transformer.get_params():
             transformer.set_params(random_state=random_state)
     if valid_flag("rotation_invariant", rotation_invariant):
-        settings = getattr(transformer, "invariant_settings", dict)()
+        settings: dict[str, Any] = getattr(transformer, "invariant_settings", dict)()
         if not settings:
             raise ValueError(
                 f"{type(transformer).__name__} has no rotation-invariant form: "

@@ -16,7 +16,7 @@ from ..descriptors.patterns.parameters import MAX_RADIUS
 from ..descriptors.wavelets import Cascade
 from ..image import scale
 from ..image.checking import CheckedImage
-from ..image.planes import grey_pixels
+from ..image.planes import counted_area, grey_pixels
 from ..image.sequences import ImageSequence
 from .histograms import CircleHistograms, PatternHistograms
 
@@ -34,8 +34,6 @@ class MRRD(PatternHistograms):
     grid, n_jobs
         As in `LBP`.
     """
-
-    is_local = False
 
     def __init__(
         self,
@@ -157,7 +155,7 @@ class PyramidLBP(CircleHistograms):
     n_octaves : int
     """
 
-    prefix, is_local = "pyramid", False
+    prefix = "pyramid"
 
     def __init__(
         self,
@@ -203,12 +201,13 @@ class LTP(CircleHistograms):
     n_points, radius, mapping, grid, n_jobs
         As in `LBP`.
     threshold : float, optional
-        In units where 8- and 16-bit images span 0 to 1, so five 8-bit levels are 5/255. By
-        default, half the median training image's mean absolute difference on the first circle.
+        In the training images' own grey levels. By default, half the median training image's
+        mean absolute difference on the first circle.
 
     Attributes
     ----------
     threshold_ : float
+        In units where 8- and 16-bit images span 0 to 1.
     """
 
     prefix, learns = "ltp", True
@@ -239,10 +238,13 @@ class LTP(CircleHistograms):
         contrasts, peaks = zip(*images.map("Measuring contrast", measure), strict=True)
         peaks_by_dtype = scale.training_peaks(peaks)
         rounding = 1e-12 * max(peaks_by_dtype.values())  # A flat image has no contrast to learn.
-        learnt = np.median([one for one in contrasts if one > rounding] or [0]) / 2
-        self.threshold_ = valid_number(
-            "threshold", learnt if self.threshold is None else self.threshold, 0
-        )
+        if self.threshold is None:
+            self.threshold_ = float(
+                np.median([one for one in contrasts if one > rounding] or [0]) / 2
+            )
+        else:
+            gain = scale.training_gain(peaks_by_dtype, "threshold")
+            self.threshold_ = valid_number("threshold", self.threshold, 0) * gain
         self.peaks_ = peaks_by_dtype
 
     def _coder(self, gain: float = 1.0) -> Coder:
@@ -255,14 +257,8 @@ class LTP(CircleHistograms):
         return Coder(maps)
 
     def _coders(self) -> Callable[[CheckedImage], Coder]:
-        scale.valid_peaks(self.peaks_)
         coder_for_gain = functools.cache(self._coder)
-
-        def coder(image: CheckedImage) -> Coder:
-            scale.check_scale(image, self.peaks_)
-            return coder_for_gain(scale.gain(image))
-
-        return coder
+        return lambda image: coder_for_gain(scale.gain(image))
 
     def _map_names(self) -> list[str]:
         return [f"{name}_{side}" for name in super()._map_names() for side in ("upper", "lower")]
@@ -280,7 +276,7 @@ class CLBP(CircleHistograms):
         As in `LBP`.
     """
 
-    prefix, is_local = "clbp", False
+    prefix = "clbp"
 
     def __init__(
         self,
@@ -308,3 +304,16 @@ class CLBP(CircleHistograms):
 
     def _coders(self) -> Callable[[CheckedImage], Coder]:
         return self._coder
+
+    def needs_sample(self, dtype: np.dtype) -> bool:
+        return True
+
+    def _map_coder(self, sample: list[CheckedImage]) -> Coder:
+        areas = [counted_area(piece) for piece in sample]
+        maps = []
+        for circle in self._circles():
+            means = np.average(
+                [circle_means(piece, *circle) for piece in sample], 0, areas if any(areas) else None
+            )
+            maps.append(CompletedMap(*circle, self.mapping, tuple(means)))
+        return Coder(maps, tone=grey_pixels)

@@ -3,6 +3,8 @@
 from ..checks import Array
 from .checking import ImageError
 
+ALL = -1  # In place of a channel: every band.
+
 
 def pick_band(channel: int | None, n_bands: int) -> int:
     """Check the choice of one band among `n_bands`."""

@@ -37,6 +37,9 @@ class CheckedImage(NamedTuple):
         mask = None if self.mask is None else self.mask[rows, cols]
         return CheckedImage(self.array[rows, cols], mask, self.limit, self.rounding)
 
+    def within(self, mask: Array) -> "CheckedImage":
+        return self._replace(mask=mask if self.mask is None else self.mask & mask)
+
     def lacks(self, unit: str, side: int) -> NothingCounts:
         """The error for an image in which no square `unit` of this side counts."""
         height, width = self.shape

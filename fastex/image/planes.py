@@ -83,7 +83,7 @@ def counted_area(image: CheckedImage) -> int:
 
     def count(top: int, bottom: int) -> int:
         valid = valid_pixels(image, top, bottom)
-        return (bottom - top) * width if valid is None else np.count_nonzero(valid)
+        return (bottom - top) * width if valid is None else int(np.count_nonzero(valid))
 
     return sum_ranges(count, height, strip_height(width))
 

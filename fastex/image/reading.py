@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from ..checks import Array, valid_int
-from .bands import pick_band, upright
+from .bands import ALL, pick_band, upright
 from .checking import ImageError
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -37,16 +37,19 @@ def read_image(path: str | os.PathLike[str], *, channel: int | None = None) -> A
     ImageError
         A `ValueError` that names the file, if it is cut off, too large or not an image.
     """
-    if channel is not None:
-        channel = valid_int("channel", channel, 0)
+    return read_file(path, None if channel is None else valid_int("channel", channel, 0))
+
+
+def read_file(path: str | os.PathLike[str], channel: int | None, stored: bool = False) -> Array:
+    """As `read_image`. A channel of `ALL` gives (H, W, n_bands), and `stored` keeps indices."""
     with Path(path).open("rb") as file:
         try:
             if file.peek(4)[:4] in _TIFF_SIGNATURES:
                 from .tiff import read_tiff  # Importing tifffile would slow every start.
 
-                pixels = read_tiff(file, channel)
+                pixels = read_tiff(file, channel, stored)
             else:
-                pixels = _read_with_pillow(file, channel)
+                pixels = _read_with_pillow(file, channel, stored)
         except ImageError as error:
             raise ImageError(f"{path}: {error}") from None
         except UnidentifiedImageError:
@@ -58,21 +61,31 @@ def read_image(path: str | os.PathLike[str], *, channel: int | None = None) -> A
     return np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
 
 
-def _read_with_pillow(file: BinaryIO, channel: int | None) -> Array:
+def _read_with_pillow(file: BinaryIO, channel: int | None, stored: bool) -> Array:
     picture = Image.open(file)
+    if stored and picture.format in ("JPEG", "MPO"):
+        raise ImageError("is a JPEG, whose compression changes labels: save it as PNG or TIFF")
+
+    def frame(number: int) -> Array:
+        picture.seek(number)
+        if stored and picture.mode in ("1", "P"):
+            pixels: Array | None = (
+                np.asarray(picture) != 0 if picture.mode == "1" else np.asarray(picture)
+            )
+        else:
+            pixels = _decode_deep_colour(picture, file)
+        pixels = _decode(picture) if pixels is None else pixels
+        return upright(pixels, picture.getexif().get(_ORIENTATION))
+
     # A phone's JPEG may hold previews and depth maps after the photo.
     n_frames = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+    if channel == ALL:
+        return np.dstack([frame(number) for number in range(n_frames)])
     if n_frames > 1:
-        picture.seek(pick_band(channel, n_frames))
-        channel = None
-
-    pixels = _decode_deep_colour(picture, file)
-    if pixels is None:
-        pixels = _decode(picture)
-    pixels = upright(pixels, picture.getexif().get(_ORIENTATION))
+        return frame(pick_band(channel, n_frames))
     if channel is None:
-        return pixels
-    bands = np.atleast_3d(pixels)
+        return frame(0)
+    bands = np.atleast_3d(frame(0))
     return bands[..., pick_band(channel, bands.shape[2])]
 
 

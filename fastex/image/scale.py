@@ -4,24 +4,40 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..kernels.runtime import map_ranges
 from .checking import CheckedImage, ImageError
-from .planes import valid_pixels
+from .planes import strip_height, valid_pixels
 
 _MAX_RATIO = 16
 
 
 def gain(image: CheckedImage) -> float:
     """What to multiply pixels by: 8- and 16-bit integers are divided by their type's maximum."""
-    dtype = image.array.dtype
+    return _gain(image.array.dtype)
+
+
+def _gain(dtype: np.dtype) -> float:
     return 1 / np.iinfo(dtype).max if dtype.kind in "iu" and dtype.itemsize <= 2 else 1.0
+
+
+def training_gain(peaks: dict[str, float], parameter: str) -> float:
+    """The gain of a parameter that was given in the training pixels' own units."""
+    gains = {_gain(np.dtype(name)) for name in peaks}
+    if len(gains) > 1:
+        raise ValueError(f"{parameter} is ambiguous: the training images are {' and '.join(peaks)}")
+    return gains.pop()
 
 
 def peak(image: CheckedImage) -> tuple[str, float]:
     """The name of the image's dtype, and its largest magnitude that counts, after `gain`."""
-    valid = valid_pixels(image, 0, image.shape[0])
-    pixels = image.array if valid is None else image.array[valid]
-    largest = max(float(pixels.max(initial=0)), -float(pixels.min(initial=0)))
-    return image.array.dtype.name, largest * gain(image)
+
+    def largest(top: int, bottom: int) -> float:
+        valid, pixels = valid_pixels(image, top, bottom), image.array[top:bottom]
+        pixels = pixels if valid is None else pixels[valid]
+        return max(float(pixels.max(initial=0)), -float(pixels.min(initial=0)))
+
+    parts = map_ranges(largest, image.shape[0], strip_height(image.shape[1]))
+    return image.array.dtype.name, max(parts, default=0.0) * gain(image)
 
 
 def training_peaks(peaks: Iterable[tuple[str, float]]) -> dict[str, float]:
@@ -35,9 +51,10 @@ def training_peaks(peaks: Iterable[tuple[str, float]]) -> dict[str, float]:
     return by_dtype
 
 
-def check_scale(image: CheckedImage, trained: dict[str, float]) -> None:
+def check_scale(pieces: list[CheckedImage], trained: dict[str, float]) -> None:
     """Refuse an image of a new dtype that is plainly on another scale than the training images."""
-    if image.array.dtype.name not in trained and (mismatch := _mismatch(*peak(image), trained)):
+    is_new = pieces and pieces[0].array.dtype.name not in trained
+    if is_new and (mismatch := _mismatch(*max(map(peak, pieces)), trained)):
         raise ImageError(f"is {mismatch}")
 
 

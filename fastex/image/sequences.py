@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..checks import Array, valid_int
 from ..kernels.runtime import map_ranges
 from ..progress import stage
 from .bands import pick_band
-from .checking import CheckedImage, ImageError, estimator_image
+from .checking import CheckedImage, ImageError, NothingCounts, estimator_image
 from .reading import read_image
 
 _Result = TypeVar("_Result")
@@ -32,6 +33,7 @@ class ImageSequence(Sequence[Any]):
     items: Any
     positions: Array
     channel: int | None = None
+    read: Callable[[str, int], Any] | None = None  # Given a path and its position.
     finds_all_failures: bool = False  # If not, a pass stops at the first.
 
     def __len__(self) -> int:
@@ -42,7 +44,11 @@ class ImageSequence(Sequence[Any]):
         if not isinstance(index, int | np.integer):
             return replace(self, positions=self.positions[index])
         if (path := self.path(index)) is not None:
-            return read_image(path, channel=self.channel)
+            return (
+                self.read(path, self.positions[index])
+                if self.read
+                else read_image(path, channel=self.channel)
+            )
         image = self.items[self.positions[index]]
         if self.channel is None or np.ndim(image) != 3:
             return image
@@ -56,6 +62,14 @@ class ImageSequence(Sequence[Any]):
     def name(self, index: int) -> str:
         return self.path(index) or f"X[{self.positions[index]}]"
 
+    def detached(self) -> "ImageSequence":
+        """A copy to send to another process: only its own items, with absolute paths."""
+        paths = [self.path(index) for index in range(len(self))]
+        pairs = zip(self.positions.tolist(), paths, strict=True)
+        return replace(
+            self, items={i: Path(path).absolute() if path else self.items[i] for i, path in pairs}
+        )
+
     def as_given(self) -> Any:
         """These images for another library's transformer: an array if they came as one."""
         if isinstance(self.items, np.ndarray) and self.items.ndim > 1 and self.channel is None:
@@ -64,16 +78,21 @@ class ImageSequence(Sequence[Any]):
 
     def map(self, description: str, job: Callable[[int, CheckedImage], _Result]) -> list[_Result]:
         """Return ``job(index, image)`` for each image, in parallel, naming any that fails."""
+        return self.each(description, lambda index: job(index, estimator_image(self[index])))
+
+    def each(self, description: str, job: Callable[[int], _Result]) -> list[_Result]:
+        """As `map`, for a job that reads the image itself."""
         failures: dict[int, str] = {}
 
         def run(index: int, _: int) -> Any:
             try:
-                return job(index, estimator_image(self[index]))
+                return job(index)
             except (ValueError, OSError) as error:
                 name, cause = self.name(index), getattr(error, "strerror", None) or str(error)
                 message = f"{name}: {cause.removeprefix(name + ': ')}"
                 if not self.finds_all_failures:
-                    raise (error if isinstance(error, OSError) else ImageError(message)) from None
+                    kind = NothingCounts if isinstance(error, NothingCounts) else ImageError
+                    raise (error if isinstance(error, OSError) else kind(message)) from None
                 failures[int(self.positions[index])] = message
             finally:
                 advance(1)

@@ -8,33 +8,50 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..checks import Array
-from .bands import pick_band, upright
+from .bands import ALL, pick_band, upright
 from .checking import ImageError
 
 MAX_SAMPLES = 2**31
+_MAX_PLANES = 2**20
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 
 
-def read_tiff(file: BinaryIO, channel: int | None) -> Array:
+def read_tiff(file: BinaryIO, channel: int | None, stored: bool = False) -> Array:
     """Read the picture, or with `channel` one band. Bands are counted through pages and samples."""
     with tifffile.TiffFile(file) as tiff:
-        series = [one for one in tiff.series if not one.keyframe.is_reduced] or tiff.series
-        if not series:
-            raise ImageError("is cut off, or holds no picture")
-        n_planes = [one.size // math.prod(one.keyframe.shaped) for one in series]
-        n_bands = [n * _count_bands(one.keyframe) for n, one in zip(n_planes, series, strict=True)]
-        is_stack = sum(n_planes) > 1
-        if channel is None and not is_stack and _is_picture(series[0].keyframe):
-            return _as_shown(_read_plane(tiff, series[0], 0), series[0].keyframe)
+        planes, band = locate(tiff, channel)
+        _check_size(sum(math.prod(series.keyframe.shaped) for series, _ in planes))
+        is_raw = stored or len(locate(tiff, ALL)[0]) > 1
+        parts = [as_shown(_read_plane(tiff, *plane), plane[0].keyframe, is_raw) for plane in planes]
+    if channel != ALL:
+        return parts[0] if band is None else np.atleast_3d(parts[0])[..., band]
+    if len({(part.shape[:2], part.dtype) for part in parts}) > 1:
+        raise ImageError("has pages of different sizes or types: choose one with channel=N")
+    return np.dstack(parts)
 
-        band = pick_band(channel, sum(n_bands))
-        for one, count in zip(series, n_bands, strict=True):
-            if band < count:
-                plane, band = divmod(band, _count_bands(one.keyframe))
-                shown = _as_shown(_read_plane(tiff, one, plane), one.keyframe, raw=is_stack)
-                return np.atleast_3d(shown)[..., band]
-            band -= count
-    raise AssertionError("pick_band accepts only a band that exists")
+
+def locate(tiff: Any, channel: int | None) -> tuple[list[tuple[Any, int]], int | None]:
+    """The planes to read, each as a series and a number in it, and the band to take of them."""
+    every = [one for one in tiff.series if not one.keyframe.is_reduced] or tiff.series
+    if not every:
+        raise ImageError("is cut off, or holds no picture")
+    sizes = [one.size // math.prod(one.keyframe.shaped) for one in every]
+    if sum(sizes) > _MAX_PLANES:
+        raise ImageError(f"is too large to read: {sum(sizes):,} pages, of {_MAX_PLANES:,} allowed")
+    planes = [
+        (one, number) for one, size in zip(every, sizes, strict=True) for number in range(size)
+    ]
+    if channel == ALL or (channel is None and len(planes) == 1 and _is_picture(every[0].keyframe)):
+        return planes, None
+    ends = np.repeat([_count_bands(one.keyframe) for one in every], sizes).cumsum()
+    band = pick_band(channel, int(ends[-1]))
+    index = int(ends.searchsorted(band, "right"))
+    return [planes[index]], band - (int(ends[index - 1]) if index else 0)
+
+
+def _check_size(n_samples: int) -> None:
+    if n_samples > MAX_SAMPLES:
+        raise ImageError(f"is too large to read: {n_samples:,} samples, of {MAX_SAMPLES:,} allowed")
 
 
 def _colour_samples(page: Any) -> int:
@@ -62,8 +79,7 @@ def _read_plane(tiff: Any, series: Any, index: int) -> Array:
     part = series if series.is_truncated else series[index]
     if part is None:
         raise ImageError("is cut off: the page is missing")
-    if part.size > MAX_SAMPLES:
-        raise ImageError(f"is too large to read: {part.size:,} samples, of {MAX_SAMPLES:,} allowed")
+    _check_size(part.size)
     if page.dtype is None or page.dtype.kind not in "biuf":
         raise ImageError("holds samples that are not real numbers")
     stored = page if series.is_truncated else part
@@ -79,7 +95,7 @@ def _read_plane(tiff: Any, series: Any, index: int) -> Array:
     return plane.reshape(height, width, depth * separate * interleaved)
 
 
-def _as_shown(samples: Array, page: Any, raw: bool = False) -> Array:
+def as_shown(samples: Array, page: Any, raw: bool = False) -> Array:
     """Apply a page's colour model and orientation. With `raw`, a palette is only a display tint."""
     if _has_alpha(page):
         samples = samples[..., :-1]

@@ -1,5 +1,6 @@
 """From images to labels."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 from ..checks import Array, Seed, valid_classes, valid_jobs
 from ..features.base import ImageEstimator
 from ..features.names import make_features
+from ..image.bands import pick_band
+from ..image.raster import Raster
 from ..image.sequences import valid_images
 from ..kernels.runtime import limit_threads
+from ..maps.windows import WindowMap
 from .parts import check_classifier, check_features, fit_vectors, make_classifier, vector_batches
 from .svm import LinearSVM
 
@@ -112,11 +116,50 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         """Return each image's probability for each of `classes_`."""
         return self._apply("predict_proba", X)
 
+    def segment(
+        self, image: Any, *, window: int, step: int | None = None, mask: Any = None
+    ) -> Array:
+        """Return the label of each window of a grid, as (rows, cols). See `texture_map`.
+
+        A window in which nothing counts gets "" among text labels, −1 among whole numbers from 0,
+        and None among any others. Windows about as large as the training images work best.
+        """
+        if self.channel is not None and np.ndim(image) == 3:
+            image = image[..., pick_band(self.channel, image.shape[2])]
+        numbers = np.asarray(self.class_map(Raster(image, mask), window, step).compute())[..., 0]
+        return self.labels_of(numbers)
+
+    def class_map(self, raster: Raster, window: int, step: int | None) -> WindowMap:
+        """Prepare a map of each window's position in `classes_`, or NaN."""
+        check_is_fitted(self)
+        reduce = functools.partial(_class_numbers, self.classifier_)
+        return WindowMap(raster, self.features_, window, step, reduce, 1, self.n_jobs)
+
+    def labels_of(self, numbers: Array) -> Array:
+        """Turn the numbers of `class_map` into the labels of `segment`."""
+        classes, is_empty = self.classes_, np.isnan(numbers)
+        if is_empty.any():
+            if classes.dtype.kind in "iu" and classes.min() >= 0:
+                classes = np.append(classes.astype(np.int64), -1)
+            else:
+                classes = np.append(classes, np.array("" if classes.dtype.kind == "U" else None))
+        return classes[np.where(is_empty, -1, numbers).astype(np.intp)]
+
     def _apply(self, method: str, X: Any) -> Array:
         check_is_fitted(self)
-        batches = vector_batches(self.features_, valid_images(X, self.channel), "Classifying")
+        images, then = valid_images(X, self.channel), getattr(self.classifier_, method)
         with limit_threads(valid_jobs(self.n_jobs)):
-            return np.concatenate([getattr(self.classifier_, method)(batch) for batch in batches])
+            return np.concatenate([*vector_batches(self.features_, images, "Classifying", then)])
 
     def _check_state(self) -> None:
         check_classifier(self.classifier_, check_features(self.features_))
+
+
+def _class_numbers(classifier: Any, vectors: Array) -> Array:
+    numbers, counts = (
+        np.full((*vectors.shape[:2], 1), np.nan, np.float32),
+        ~np.isnan(vectors[..., 0]),
+    )
+    if counts.any():
+        numbers[counts, 0] = classifier.classes_.searchsorted(classifier.predict(vectors[counts]))
+    return numbers

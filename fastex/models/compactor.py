@@ -1,4 +1,4 @@
-"""Short vectors for an index."""
+"""What an index makes of feature vectors before it stores them."""
 
 from typing import Any, Self
 
@@ -60,3 +60,20 @@ class Compactor(BaseEstimator):
         """Check the stored arrays, and return the length of a short vector."""
         valid_array("centre_", self.centre_, np.float32, n_features)
         return len(valid_array("axes_", self.axes_, np.float32, None, n_features))
+
+
+class ColumnScaler(BaseEstimator):
+    """Gives statistics in unlike units the same spread, so that none rules the distance."""
+
+    def fit(self, vectors: Array) -> Self:
+        spread, size = vectors.std(axis=0, dtype=np.float64), np.abs(vectors).max(axis=0)
+        self.factors_ = (1 / np.where(spread > 1e-6 * size, spread, np.maximum(size, 1))).astype(
+            "f4"
+        )
+        return self
+
+    def transform(self, vectors: Any) -> Array:
+        return valid_vectors("features", vectors, len(self.factors_)) * self.factors_
+
+    def check_state(self, n_features: int) -> int:
+        return len(valid_array("factors_", self.factors_, np.float32, n_features))

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..checks import (
     Array,
@@ -15,7 +15,6 @@ from ..checks import (
     valid_int,
     valid_jobs,
     valid_stored_classes,
-    valid_vectors,
 )
 from ..kernels import forest
 from ..kernels.runtime import limit_threads, map_ranges, thread_count
@@ -66,7 +65,7 @@ class RandomForest(ClassifierMixin, BaseEstimator):
         from sklearn.ensemble import RandomForestClassifier  # Slow, and prediction needs none.
 
         self.check_parameters()
-        vectors = valid_vectors("X", X)
+        vectors, y = validate_data(self, X, y, dtype=np.float32)
         classes, numbers = valid_classes(y, len(vectors))
         with limit_threads(valid_jobs(self.n_jobs)), stage("Growing the forest", 1):
             grown = RandomForestClassifier(
@@ -78,13 +77,13 @@ class RandomForest(ClassifierMixin, BaseEstimator):
                 n_jobs=thread_count(),
             ).fit(vectors, numbers)
         self._flatten([estimator.tree_ for estimator in grown.estimators_])
-        self.classes_, self.n_features_in_ = classes, vectors.shape[1]
+        self.classes_ = classes
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """Return each class's share of the votes."""
         check_is_fitted(self)
-        vectors = valid_vectors("X", X, self.n_features_in_)
+        vectors = validate_data(self, X, dtype=np.float32, order="C", reset=False)
         votes = np.zeros((len(vectors), len(self.classes_)))
         nodes = self.roots_, self.columns_, self.thresholds_, self.children_
         leaves = self.leaf_classes_, self.leaf_shares_

@@ -1,5 +1,6 @@
 """Search by example."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +25,7 @@ from ..kernels.runtime import limit_threads
 from ..search.metrics import METRICS, valid_values
 from ..search.nearest import search_rows
 from ..search.rerank import SHORTLIST, rerank
-from .compactor import Compactor
+from .compactor import ColumnScaler, Compactor
 from .guide import ClassGuide
 from .parts import check_classifier, check_features, fit_vectors, make_classifier, vector_batches
 from .sources import Sources, absolute
@@ -39,7 +40,7 @@ class TextureIndex(ImageEstimator):
         As in `TextureClassifier`.
     metric : str, optional
         One of `nearest`'s. By default "d1" for histograms, "cosine" for Fisher vectors and
-        "euclidean" for anything else.
+        "euclidean" for anything else, after giving GLCM's columns equal spread.
     classifier : "forest", "svm" or classifier, optional
         The MRRD paper's second approach: a classifier, trained on `y`, names the query's class
         and the search stays inside it. If it is too small, the next likeliest classes follow.
@@ -113,11 +114,15 @@ class TextureIndex(ImageEstimator):
         labels = None if guide is None else valid_labels("y", y, len(images))
         with limit_threads(valid_jobs(self.n_jobs)):
             sources = _sources(images)
+            compactor: Any
             if is_compact:
                 compactor = Compactor(self.random_state).learn(features, images, labels)
-                vectors = np.concatenate(
-                    [*map(compactor.transform, vector_batches(features, images, "Indexing"))]
-                )
+                batches = vector_batches(features, images, "Indexing", compactor.transform)
+                vectors = np.concatenate([*batches])
+            elif self.metric is None and getattr(features, "scaling", None) == "standard":
+                vectors = valid_vectors("features", fit_vectors(features, images, labels))
+                compactor = ColumnScaler().fit(vectors)
+                vectors = compactor.transform(vectors)
             else:
                 compactor, vectors = (
                     None,
@@ -125,7 +130,7 @@ class TextureIndex(ImageEstimator):
                 )
             guide = guide and guide.fit(vectors, labels, np.ones(len(vectors), bool))
         self.features_, self.metric_, self.guide_ = features, metric, guide
-        self.compactor_, self.is_reranked_ = compactor, is_reranked
+        self.reducer_, self.is_reranked_ = compactor, is_reranked
         self.vectors_, self.sources_ = vectors, sources
         return self
 
@@ -174,7 +179,7 @@ class TextureIndex(ImageEstimator):
 
     def _nearest(self, queries: Array, k: int) -> tuple[Array, Array]:
         k = min(k, len(self.vectors_))
-        if self.compactor_ is None:
+        if not isinstance(self.reducer_, Compactor):
             return search_rows(queries, self.vectors_, k, self.metric_)
         distances, indices = search_rows(queries, self.vectors_, k, "euclidean")
         return distances**2 / 2, indices  # The cosine distance, as these vectors have length 1.
@@ -199,11 +204,11 @@ class TextureIndex(ImageEstimator):
         return metric, is_compact, is_reranked
 
     def _vectors(self, images: ImageSequence, description: str) -> Any:
-        for batch in vector_batches(self.features_, images, description):
-            if self.compactor_ is None:
-                yield _searchable(batch, self.metric_, self.vectors_.shape[1])
-            else:
-                yield self.compactor_.transform(batch)
+        check = functools.partial(
+            _searchable, metric=self.metric_, n_features=self.vectors_.shape[1]
+        )
+        then = check if self.reducer_ is None else self.reducer_.transform
+        return vector_batches(self.features_, images, description, then)
 
     def _replace(self, sources: Sources, kept: Array, images: ImageSequence, labels: Any) -> Self:
         """Keep some stored images and add others. If that fails, nothing changes."""
@@ -226,13 +231,17 @@ class TextureIndex(ImageEstimator):
 
     def _check_state(self) -> None:
         n_features = check_features(self.features_)
-        if self.compactor_ is not None:
-            n_features = self.compactor_.check_state(n_features)
+        if self.reducer_ is not None:
+            n_features = self.reducer_.check_state(n_features)
         valid_flag("is_reranked_", self.is_reranked_)
         if not isinstance(self.sources_, Sources):
             raise ValueError("sources_ is missing")
-        valid_array("vectors_", self.vectors_, np.float32, len(self.sources_), n_features)
-        valid_values("vectors_", self.vectors_, valid_choice("metric_", self.metric_, METRICS))
+        valid_array(
+            "vectors_", self.vectors_, np.float32, len(self.sources_), n_features, finite=False
+        )
+        valid_choice("metric_", self.metric_, METRICS)
+        if self.vectors_.flags.writeable:  # Reading a mapped array would make opening slow.
+            valid_values("vectors_", self.vectors_, self.metric_)
         if self.guide_ is not None:
             check_classifier(self.guide_.classifier_, n_features)
             self.guide_.check_state(len(self.vectors_))

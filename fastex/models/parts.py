@@ -1,5 +1,6 @@
 """Building and running the parts of a model: its features, and its classifier."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,12 +9,10 @@ from sklearn.base import clone
 
 from ..checks import Array, Seed, valid_choice
 from ..features.base import TextureTransformer
-from ..image.sequences import ImageFailures, ImageSequence
-from ..progress import stage
+from ..image.sequences import ImageSequence
+from .batches import cluster, map_batches
 from .forest import RandomForest
 from .svm import LinearSVM
-
-_BATCH = 512
 
 
 def make_classifier(classifier: Any, features: Any, random_state: Seed) -> Any:
@@ -32,27 +31,24 @@ def make_classifier(classifier: Any, features: Any, random_state: Seed) -> Any:
 
 def fit_vectors(features: Any, images: ImageSequence, y: Any) -> Any:
     """Fit `features`, and return the images' vectors."""
+    if isinstance(features, TextureTransformer) and cluster.get():
+        return np.concatenate([*vector_batches(features.fit(images, y), images, "Describing")])
     given = _input(features, images)
     if hasattr(features, "fit_transform"):
         return _plain(features.fit_transform(given, y))
     return _plain(features.fit(given, y).transform(given))
 
 
-def vector_batches(features: Any, images: ImageSequence, description: str) -> Iterator[Any]:
-    """Yield the images' vectors a batch at a time, so that memory does not grow with them."""
-    if not images:
-        raise ValueError("X has no images")
-    failures: dict[int, str] = {}
-    with stage(description, len(images)) as advance:
-        for start in range(0, len(images), _BATCH):
-            batch = images[start : start + _BATCH]
-            try:
-                yield _plain(features.transform(_input(features, batch)))
-            except ImageFailures as error:
-                failures |= error.failures
-            advance(len(batch))
-    if failures:
-        raise ImageFailures(failures)
+def vector_batches(
+    features: Any, images: ImageSequence, description: str, then: Any = None
+) -> Iterator[Any]:
+    """Yield the images' vectors, or what `then` makes of them, a batch at a time."""
+    return map_batches(functools.partial(_describe, features, then), images, description)
+
+
+def _describe(features: Any, then: Any, images: ImageSequence) -> Any:
+    vectors = _plain(features.transform(_input(features, images)))
+    return then(vectors) if then else vectors
 
 
 def check_features(features: Any) -> int:

@@ -15,7 +15,8 @@ from ..features.fisher import FisherVector
 from ..features.names import FEATURES
 from .archive import ForeignFile, read_archive, write_archive
 from .classifier import TextureClassifier
-from .compactor import Compactor
+from .compactor import ColumnScaler, Compactor
+from .extraction import BandFeatures
 from .forest import RandomForest
 from .guide import ClassGuide
 from .index import TextureIndex
@@ -27,6 +28,8 @@ _CLASSES: dict[str, Any] = {
     for one in (
         *FEATURES.values(),
         ClassGuide,
+        BandFeatures,
+        ColumnScaler,
         Compactor,
         DiagonalGMM,
         FisherVector,

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..checks import (
     Array,
@@ -17,7 +17,6 @@ from ..checks import (
     valid_labels,
     valid_number,
     valid_stored_classes,
-    valid_vectors,
 )
 from ..kernels import pairwise
 from ..kernels.runtime import limit_threads
@@ -84,7 +83,8 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit one hyperplane for each class. With `groups`, calibration holds out whole groups."""
         self.check_parameters()
-        vectors = self._rooted(valid_vectors("X", X))
+        X, y = validate_data(self, X, y, dtype=np.float32, order="C")
+        vectors = self._rooted(X)
         classes, numbers = valid_classes(y, len(vectors))
         groups = None if groups is None else valid_labels("groups", groups, len(vectors))
         centre, factors = _column_scales(vectors, self.scaling)
@@ -95,7 +95,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
             coef, intercept = problem.hyperplanes(self.tol, self.max_iter)
             self.sharpness_ = fit_sharpness(problem, groups)
 
-        self.classes_, self.n_features_in_, self.centre_ = classes, vectors.shape[1], centre
+        self.classes_, self.centre_ = classes, centre
         self.coef_, self.intercept_ = (coef * factors).astype(np.float32), intercept
         return self
 
@@ -115,7 +115,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)
-        vectors = self._rooted(valid_vectors("X", X, self.coef_.shape[1]))
+        vectors = self._rooted(validate_data(self, X, dtype=np.float32, order="C", reset=False))
         if self.scaling:
             vectors = vectors - self.centre_
         with limit_threads(valid_jobs(self.n_jobs)):

@@ -3,6 +3,7 @@
 They share validation with the fast path, and no arithmetic.
 """
 
+from .cooccurrence import glcm, haralick
 from .dmd import block_means, dmd, integral_image
 from .mixture import DiagonalGMM, fisher_vector
 from .nearest import nearest
@@ -13,6 +14,8 @@ __all__ = [
     "block_means",
     "dmd",
     "fisher_vector",
+    "glcm",
+    "haralick",
     "integral_image",
     "lbp",
     "lbp_histogram",

@@ -14,7 +14,9 @@ from ..encoding.parameters import Gaussians, valid_gaussians, valid_power
 def fisher_vector(descriptors: Any, gmm: Any, *, power: float = 0.5) -> Array:
     """The twin of `fastex.fisher_vector`."""
     gaussians, power = valid_gaussians(gmm), valid_power(power)
-    points = _valid_points("descriptors", descriptors, gaussians)
+    points = valid_finite(
+        "descriptors", valid_matrix("descriptors", descriptors, gaussians.means.shape[1])
+    )
     posteriors = softmax(_log_densities(points, gaussians), axis=1)
     terms = np.zeros((2, *gaussians.means.shape))
     for k, (weight, mean, variance) in enumerate(zip(*gaussians, strict=True)):
@@ -30,7 +32,9 @@ class DiagonalGMM(settings.MixtureEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         generator = valid_generator(self.random_state)
-        points = _sample(self._valid_training(X), self.max_samples, generator).astype(np.float64)
+        points = _sample(
+            self._valid_points(X, is_training=True), self.max_samples, generator
+        ).astype(np.float64)
         spread = points.var(axis=0)
         is_constant = spread <= np.square(1e-12 * points.mean(axis=0))
         floor = max(self.reg_covar, 1e-12) * np.where(is_constant, spread.mean() or 1, spread)
@@ -59,12 +63,7 @@ class DiagonalGMM(settings.MixtureEstimator):
         return self._log_densities(X).argmax(axis=1)
 
     def _log_densities(self, X: Any) -> Array:
-        gaussians = valid_gaussians(self)
-        return _log_densities(_valid_points("X", X, gaussians), gaussians)
-
-
-def _valid_points(name: str, points: Any, gaussians: Gaussians) -> Array:
-    return valid_finite(name, valid_matrix(name, points, gaussians.means.shape[1]))
+        return _log_densities(self._valid_points(X), valid_gaussians(self))
 
 
 def _log_densities(points: Array, gaussians: Gaussians) -> Array:

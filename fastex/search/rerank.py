@@ -36,7 +36,7 @@ def rerank(
 
 
 def _likeness(nodes: Array) -> Array:
-    """How much of its neighbourhood each node after the first shares with the first, from 0 to 1."""
+    """How much of its neighbourhood each later node shares with the first, from 0 to 1."""
     cosines = gram(_unit(nodes))
     np.fill_diagonal(cosines, -1)
     neighbours = np.argsort(-cosines, axis=1)[:, : min(_NEIGHBOURS, len(nodes) - 1)]

@@ -7,6 +7,7 @@ is not used: depending on its threading layer, it aborts when two threads enter 
 import functools
 import operator
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,10 @@ _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 def thread_count() -> int:
     """Return how many threads a parallel call from here may use."""
+    if hasattr(
+        getattr(sys.modules.get("distributed.worker"), "thread_state", 0), "execution_state"
+    ):
+        return 1  # A Dask worker runs a task on each core already.
     caps = [_limit.get() or _cores(), _cores()]
     for variable in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
         outermost = os.environ.get(variable, "").split(",")[0].strip()

@@ -11,6 +11,7 @@ from .arithmetic import (
     bits,
     cast,
     count_bits,
+    dot_rows,
     exp,
     fma,
     lane_max,
@@ -22,7 +23,6 @@ from .arithmetic import (
     multiply_add_pairs,
     select,
     sqrt,
-    sum_rows,
 )
 from .memory import (
     aligned_empty,
@@ -47,6 +47,7 @@ __all__ = [
     "bits",
     "cast",
     "count_bits",
+    "dot_rows",
     "exp",
     "fma",
     "full",
@@ -66,6 +67,5 @@ __all__ = [
     "sqrt",
     "store",
     "store_clipped",
-    "sum_rows",
     "transpose",
 ]

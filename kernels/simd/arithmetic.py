@@ -50,7 +50,8 @@ def _instruction(for_floats: str, for_integers: str) -> Callable[..., Any]:
 
 def _comparison(symbol: str) -> Callable[..., Any]:
     def build(builder: Any, a: Any, b: Any) -> Any:
-        return (builder.fcmp_ordered if _is_float(a) else builder.icmp_signed)(symbol, a, b)
+        for_floats = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered
+        return (for_floats if _is_float(a) else builder.icmp_signed)(symbol, a, b)
 
     return build
 
@@ -87,6 +88,7 @@ _overload([operator.or_, operator.ior], ir.IRBuilder.or_)
 _overload([operator.lshift], ir.IRBuilder.shl)
 _overload([operator.rshift], ir.IRBuilder.lshr)  # Zeros come in, whatever the sign.
 _overload([operator.xor], ir.IRBuilder.xor)
+_overload([operator.ne], _comparison("!="), types.boolean)
 _overload([operator.lt], _comparison("<"), types.boolean)
 _overload([operator.le], _comparison("<="), types.boolean)
 _overload([operator.ge], _comparison(">="), types.boolean)
@@ -172,19 +174,23 @@ def multiply_add_pairs(_: Any, a: Tile, b: Tile, total: Tile) -> Any:
 
 
 def _fold(tile: Tile, combine: Callable[..., Any]) -> Any:
-    """Reduce each vector by halves, to a tuple of scalars in row-major order."""
+    """Reduce each vector, to a tuple of scalars in row-major order.
+
+    Each round combines neighbouring lanes and packs two vectors into one, so it wastes no lanes.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        scalars = []
-        for cell in tile.cells:
-            vector = vector_at(builder, tile, values[0], *cell)
-            while half := vector.type.count // 2:
-                lanes = [list(range(start, start + half)) for start in (0, half)]
-                picks = [ir.Constant(ir.VectorType(INT32, half), part) for part in lanes]
-                vector = combine(
-                    builder, *[builder.shuffle_vector(vector, vector, p) for p in picks]
-                )
-            scalars.append(builder.extract_element(vector, INT32(0)))
+        vectors = [vector_at(builder, tile, values[0], *cell) for cell in tile.cells]
+        kind = ir.VectorType(INT32, LANES)
+        picks = [ir.Constant(kind, list(range(start, 2 * LANES, 2))) for start in (0, 1)]
+        for _ in range(LANES.bit_length() - 1):
+            pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+            vectors = [
+                combine(builder, *[builder.shuffle_vector(a, b, p) for p in picks])
+                for a, b in pairs
+            ]
+        places = [divmod(cell, LANES) for cell in range(len(tile.cells))]
+        scalars = [builder.extract_element(vectors[number], INT32(lane)) for number, lane in places]
         return cgutils.pack_array(builder, scalars)
 
     return types.UniTuple(tile.dtype, len(tile.cells)), emit
@@ -209,18 +215,23 @@ def lane_max(_: Any, tile: Tile) -> Any:
 
 
 @operation
-def sum_rows(_: Any, tile: Tile) -> Any:
-    """Add up the rows of a float tile, in pairs."""
+def dot_rows(_: Any, a: Tile, b: Tile) -> Any:
+    """``a * b``, summed over the rows."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def total(rows: range, col: int) -> Any:
-            if len(rows) == 1:
-                return vector_at(builder, tile, values[0], rows[0], col)
-            return builder.fadd(total(rows[::2], col), total(rows[1::2], col))
+        def total(col: int) -> Any:
+            rows = [
+                [vector_at(builder, *one, row, col) for one in zip((a, b), values, strict=True)]
+                for row in range(b.rows)
+            ]
+            result = builder.fmul(*rows[0])
+            for pair in rows[1:]:
+                result = _function("fmuladd")(builder, *pair, result)
+            return result
 
-        return cgutils.pack_array(builder, [total(range(tile.rows), c) for c in range(tile.cols)])
+        return cgutils.pack_array(builder, [total(col) for col in range(b.cols)])
 
-    return Tile(tile.dtype, 1, tile.cols), emit
+    return Tile(b.dtype, 1, b.cols), emit
 
 
 @operation

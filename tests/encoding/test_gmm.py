@@ -67,7 +67,7 @@ def test_the_fit_follows_scale_and_offset(factor, offset):
 
 @pytest.mark.parametrize(
     ("k", "points", "message"),
-    [(0, [[1.0]], "n_components"), (2, [[np.nan]], "NaN"), (2, np.empty((0, 3)), "no rows")],
+    [(0, [[1.0]], "n_components"), (2, [[np.nan]], "NaN"), (2, np.empty((0, 3)), "0 sample")],
 )
 def test_bad_input(k, points, message):
     with pytest.raises(ValueError, match=message):

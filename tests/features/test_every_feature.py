@@ -1,8 +1,12 @@
 """The rules that hold for every named feature."""
 
+import contextlib
+
 import numpy as np
 import pytest
-from helpers import labelled_tiles
+from helpers import images, labelled_tiles
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import fastex
 from fastex.features.names import FEATURES
@@ -53,3 +57,16 @@ def test_an_image_in_which_nothing_counts_is_named(model, image):
 
 def test_a_flat_image_has_finite_features(model):
     assert np.isfinite(model.features_.transform([np.full((64, 64), 7, np.uint8)])).all()
+
+
+ODD_VALUES = [None, -1, 0, 1, 2, 2.5, 33, 10**10, np.nan, "x", (), (1, 2), [[0, 1]], True]
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(sorted(FEATURES)), st.data(), images(max_side=30, dtypes=["u1", "f8"]))
+def test_odd_parameters_and_shapes_give_an_error_or_finite_features(name, data, image):
+    features = FEATURES[name]()
+    parameter = data.draw(st.sampled_from(sorted(features.get_params())))
+    features.set_params(**{parameter: data.draw(st.sampled_from(ODD_VALUES))})
+    with contextlib.suppress(ValueError):
+        assert np.isfinite(features.fit_transform([image])).all()

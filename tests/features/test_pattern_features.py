@@ -44,7 +44,7 @@ def test_grid_parity(image):
 def test_ltp_parity(image):
     steps, ties = differences(plane(image), 8, 1, 1)
     learnt = np.nanmean(abs(steps).mean(axis=0)) / 2
-    for given, t in [(5 / 255, 5), (None, learnt)]:
+    for given, t in [(5, 5), (None, learnt)]:
         expected = [histogram(steps - t, ties, None), histogram(-steps - t, ties, None)]
         assert_describes(fastex.LTP(threshold=given), image, expected)
 

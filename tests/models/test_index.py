@@ -8,6 +8,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.metrics import average_precision_score
 
 import fastex
+from fastex.search.rerank import rerank
 
 IMAGES, LABELS = labelled_tiles(6)
 QUERIES, TRUTH = labelled_tiles(2, half=1)
@@ -92,3 +93,28 @@ def test_an_evaluated_classifier_never_sees_a_querys_label():
     assert fastex.evaluate(index, IMAGES, LABELS, train_per_class=3).accuracy == pytest.approx(
         1 / 3
     )
+
+
+def test_the_default_index_is_short_and_an_image_finds_itself(tmp_path):
+    fastex.save(fastex.TextureIndex().fit(IMAGES[:1]).add(IMAGES[1:]), tmp_path / "index")
+    index = fastex.load(tmp_path / "index")
+    distances, indices = index.search(IMAGES, 18)
+    assert index.vectors_[0].nbytes == 1024
+    assert (indices[:, 0].tolist(), distances[:, 0].max()) == (list(range(18)), 0)
+    assert (np.diff(distances) >= 0).all()
+    np.testing.assert_array_equal(index.search(IMAGES, 3)[1], indices[:, :3])
+    assert (np.array(LABELS)[index.search(QUERIES, 3)[1]].T == TRUTH).mean() > 0.9
+
+
+def test_reranking_follows_a_cluster_for_a_query_from_outside(rng):
+    def arcs(angles):
+        rings = [
+            np.column_stack([np.cos(angles), np.sin(angles), np.full(len(angles), z)])
+            for z in (-0.25, 0.25)
+        ]
+        return np.hstack([np.vstack(rings), rng.normal(0, 0.01, (2 * len(angles), 5))]).astype("f4")
+
+    vectors, query = arcs(np.linspace(0, 2, 100)), arcs(np.array([0.003]))[:1]
+    distances, indices = fastex.nearest(query, vectors, 200, metric="cosine")
+    before = np.mean(indices[0, :50] < 100)
+    assert np.mean(rerank(query, vectors, distances, indices, 50)[1] < 100) > before + 0.1

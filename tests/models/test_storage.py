@@ -1,11 +1,15 @@
+import contextlib
 import io
 import json
 import os
+import shutil
 import zipfile
 
 import numpy as np
 import pytest
 from helpers import labelled_tiles
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.svm import SVC
 
 import fastex
@@ -106,3 +110,54 @@ def test_every_array_has_its_shape_checked(tmp_path, kind):
         rewrite(path, shorten)
         with pytest.raises(ValueError, match="damaged"):
             fastex.load(path)
+
+
+@pytest.fixture(scope="module", params=["classifier", "index"])
+def intact(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("intact") / "model"
+    if request.param == "index":
+        model = fastex.TextureIndex("table", classifier=fastex.RandomForest(3))
+    else:
+        model = fastex.TextureClassifier(fastex.TextureEmbedding(n_gaussians=2))
+    fastex.save(model.fit(TRAIN, LABELS), path)
+    return path
+
+
+def answer(model):
+    return (
+        model.search(TRAIN[:2], 3)
+        if hasattr(model, "search")
+        else model.decision_function(TRAIN[:2])
+    )
+
+
+@given(st.floats(0, 1, exclude_max=True), st.binary(max_size=8))
+def test_damaged_bytes_give_an_error_or_the_right_answer(intact, share, noise):
+    data, path = intact.read_bytes(), intact.with_name("damaged")
+    start = int(share * len(data))
+    path.write_bytes(data[:start] + noise + (data[start + len(noise) :] if noise else b""))
+    with contextlib.suppress(ValueError):
+        np.testing.assert_array_equal(answer(fastex.load(path)), answer(fastex.load(intact)))
+
+
+@settings(max_examples=150)
+@given(
+    st.data(),
+    st.sampled_from([None, -1, 0, 3, 10**9, 0.5, "x", [], True, {"array": 0}, {"array": 3}]),
+)
+def test_a_changed_manifest_gives_an_error_or_an_answer(intact, data, value):
+    def places(node):
+        for key in node if isinstance(node, dict) else range(len(node)):
+            yield node, key
+            if isinstance(node[key], dict | list):
+                yield from places(node[key])
+
+    def change(manifest, _):
+        found = list(places(manifest))
+        node, key = found[data.draw(st.integers(0, len(found) - 1))]
+        node[key] = value
+
+    path = shutil.copy(intact, intact.with_name("changed"))
+    rewrite(path, change)
+    with contextlib.suppress(ValueError):
+        assert np.isfinite(answer(fastex.load(path))).all()

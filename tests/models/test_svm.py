@@ -49,3 +49,25 @@ def test_forest_votes_match_scikit_learn(max_depth):
         20, max_depth=max_depth, class_weight="balanced", random_state=seed
     )
     np.testing.assert_allclose(ours.predict_proba(X), theirs.fit(X[:200], y[:200]).predict_proba(X))
+
+
+def test_probabilities_are_calibrated():
+    generator = np.random.default_rng(0)
+    y = np.arange(4000) % 4
+    X = (generator.normal(size=(4, 300))[y] * 0.12 + generator.normal(size=(4000, 300))) / 300**0.5
+    model = fastex.LinearSVM().fit(X[:400], y[:400])
+    confidence, is_right = (
+        model.predict_proba(X[400:]).max(axis=1),
+        model.predict(X[400:]) == y[400:],
+    )
+    assert 0.5 < is_right.mean() < 0.9
+    assert confidence.mean() == pytest.approx(is_right.mean(), abs=0.07)
+
+
+def test_groups_make_probabilities_modest_when_groups_differ(rng):
+    y, groups = np.arange(160) % 2, np.arange(160) // 40
+    X = (rng.normal(size=(4, 2, 300))[groups, y] + rng.normal(size=(160, 300)) / 4) / 300**0.5
+    assert (
+        fastex.LinearSVM().fit(X, y, groups).sharpness_
+        < fastex.LinearSVM().fit(X, y).sharpness_ / 2
+    )

@@ -34,14 +34,20 @@ class Kind(Protocol):
         """Yield grids that together have about one descriptor to `spacing` squared."""
 
 
-def _window(
-    level: Level, side: int, step: int, down: int = 0, across: int = 0
-) -> tuple[int, int, int]:
-    """The first of the band's rows on a grid that starts at (`down`, `across`), and its size."""
+def _blank_grid(
+    kind: Kind, level: Level, step: int, down: int = 0, across: int = 0, repeats: int = 1
+) -> tuple[Grid, list[Array]]:
+    """The level's part of the grid that starts at (`down`, `across`), and the planes from there."""
     height, width = level.planes[0].shape
-    first = (down - level.top) % step
-    rows = range(first, min(level.n_own, height - side + 1), step)
-    return first, len(rows), len(range(across, width - side + 1, step))
+    top, left = (down - level.top) % step, (across - level.left) % step
+    rows, cols = (
+        range(top, min(level.n_own, height - kind.side + 1), step),
+        range(left, width - kind.side + 1, step),
+    )
+    values = np.empty((len(rows), len(cols), repeats, kind.length), np.float32)
+    planes = level.planes if isinstance(kind, Tints) else level.planes[:1]
+    planes = [np.ascontiguousarray(plane[top:, left:]) for plane in planes]
+    return Grid(values, level.top + top, level.left + left, step), planes
 
 
 class Edges:
@@ -68,14 +74,13 @@ class Edges:
         step = max(1, round(spacing))
         repeats = min(len(self._orders), 2 ** max(0, round(-2 * math.log2(spacing))))
         for number, bank in enumerate(self._banks):
-            first, n_rows, n_cols = _window(level, self.side, step, number * step // self.n_grids)
-            if n_rows and n_cols:
-                out = np.empty((n_rows, n_cols, repeats, self.length), np.float32)
-                turn = 3 * ((level.top + first) // step)
-                edges.describe(
-                    level.planes[0][first:], *bank, self._orders, step, turn, self.floor, out
-                )
-                yield Grid(out, level.top + first, 0, step)
+            grid, (plane,) = _blank_grid(
+                self, level, step, number * step // self.n_grids, 0, repeats
+            )
+            if grid.values.size:
+                turn = 3 * (grid.top // step) + grid.left // step
+                edges.describe(plane, *bank, self._orders, step, turn, self.floor, grid.values)
+                yield grid
 
 
 class Blocks:
@@ -93,16 +98,16 @@ class Blocks:
         count = self.n_grids
         step = max(1, round(spacing * count**0.5))
         for turn, pattern in enumerate(self._patterns):
-            left = 5 * turn % count * step // count
-            first, n_rows, n_cols = _window(level, self.side, step, turn * step // count, left)
-            if n_rows and n_cols:
-                plane = np.ascontiguousarray(level.planes[0][first:, left:])
-                out = np.empty((n_rows, n_cols, self.length), np.float32)
+            grid, (plane,) = _blank_grid(
+                self, level, step, turn * step // count, 5 * turn % count * step // count
+            )
+            if grid.values.size:
+                out = grid.values[:, :, 0]
                 dmd.describe(
                     plane, pattern.pairs, self._weights, pattern.block_size, step, self._gain, out
                 )
                 compression.compress(self.knee, out.reshape(-1, self.length))
-                yield Grid(out[:, :, None], level.top + first, left, step)
+                yield grid
 
 
 class Tints:
@@ -114,20 +119,23 @@ class Tints:
         self._is_invariant = is_invariant
 
     def grids(self, level: Level, spacing: float) -> Iterator[Grid]:
-        step = max(1, round(spacing))
-        first, n_rows, n_cols = _window(level, self.side, step)
-        if n_rows and n_cols:
-            out = np.empty((n_rows, n_cols, self.length), np.float32)
-            for index, plane in enumerate(level.planes):
+        grid, planes = _blank_grid(self, level, max(1, round(spacing)))
+        if grid.values.size:
+            for index, plane in enumerate(planes):
                 mean_factor = 1.0 if index else 0.15  # Lighting moves brightness far more than hue.
                 tints.describe(
-                    plane[first:], step, self._is_invariant, mean_factor, index * tints.LENGTH, out
+                    plane,
+                    grid.step,
+                    self._is_invariant,
+                    mean_factor,
+                    index * tints.LENGTH,
+                    grid.values[:, :, 0],
                 )
-            yield Grid(out[:, :, None], level.top + first, 0, step)
+            yield grid
 
 
 def _turned(pattern: DMDPattern, angle: float) -> DMDPattern:
-    """A copy turned about the patch's centre. Blocks that would leave the patch stop at its edge."""
+    """A copy turned about the patch's centre. Blocks stop at the patch's edge."""
     middle, cos, sin = (
         (pattern.patch_size - pattern.block_size) / 2,
         math.cos(angle),

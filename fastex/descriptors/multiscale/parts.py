@@ -27,8 +27,8 @@ def make_parts(pattern: DMDPattern, is_invariant: bool) -> dict[str, Part]:
             "colour": colour,
         }
     return {
-        "edges": Part(Edges(2), 5, 0.45, 40),
-        "turned_edges": Part(Edges(16), 5, 0.35, 40),
-        "blocks": Part(Blocks(pattern, 2), 5, 0.2, None),
+        "edges": Part(Edges(2), 6, 0.45, 40),
+        "turned_edges": Part(Edges(16), 5.5, 0.35, 40),
+        "blocks": Part(Blocks(pattern, 2), 6, 0.2, None),
         "colour": colour,
     }

@@ -1,4 +1,4 @@
-"""An image at several scales, a band of rows at a time. The result does not depend on the bands."""
+"""An image at several scales, a piece at a time. The result does not depend on the pieces."""
 
 import math
 from collections.abc import Iterator
@@ -24,10 +24,11 @@ class Tones(NamedTuple):
 
 
 class Level(NamedTuple):
-    """Rows of one scale. The band owns the patches that start in its first `n_own` rows."""
+    """A piece of one scale. It owns the patches that start in its first `n_own` rows."""
 
     factor: float
     top: int
+    left: int
     n_own: int
     planes: list[Array]  # float32 grey, then any blue and red differences. NaN marks a gap.
     has_gaps: bool
@@ -38,32 +39,34 @@ def band_rows(width: int) -> int:
 
 
 def levels(
-    image: CheckedImage,
-    top: int,
-    bottom: int,
+    piece: CheckedImage,
+    corner: tuple[int, int],
+    rows: tuple[int, int] | None,
     tones: Tones,
     factors: dict[float, bool],
-    side: int,
 ) -> Iterator[Level]:
-    """Yield each scale of image rows `top` to `bottom`, with room below for patches of `side`.
+    """Yield the part of each scale that a piece, with this `corner` in the whole image, covers.
 
-    `factors` says of each scale whether its colour is wanted.
+    The levels own the patches that start in the image's `rows`, or all. `factors` says of each
+    scale whether its colour is wanted.
     """
-    height, width = image.shape
-    first, last = max(0, top - math.ceil(1 / min(factors))), bottom + math.ceil(side / min(factors))
-    planes, has_gaps = _planes(image.crop(slice(first, last)), tones)
+    planes, has_gaps = _planes(piece, tones)
     for factor, wants_colour in factors.items():
-        start, stop = int(top * factor), int(bottom * factor)
-        shape = min(stop + side - 1, int(height * factor)) - start, int(width * factor)
-        if stop > start and shape[1]:
+        top, left = (math.ceil(start * factor - 1e-6) for start in corner)
+        bottom, right = (
+            int((start + side) * factor + 1e-6)
+            for start, side in zip(corner, piece.shape, strict=True)
+        )
+        top, end = (top, bottom) if rows is None else (int(row * factor + 1e-6) for row in rows)
+        if min(end, bottom) > top and right > left:
             shrunk = []
             for plane in planes if wants_colour else planes[:1]:
-                shrunk.append(
-                    plane[start - first :][: shape[0]] if factor == 1 else np.empty(shape, "f4")
-                )
-                if factor != 1:
-                    shrink(plane, first, factor, start, shrunk[-1])
-            yield Level(factor, start, stop - start, shrunk, has_gaps)
+                if factor == 1:
+                    shrunk.append(plane[top - corner[0] :])
+                else:
+                    shrunk.append(np.empty((bottom - top, right - left), np.float32))
+                    shrink(plane, *corner, factor, top, left, shrunk[-1])
+            yield Level(factor, top, left, end - top, shrunk, has_gaps)
 
 
 def _planes(band: CheckedImage, tones: Tones) -> tuple[list[Array], bool]:

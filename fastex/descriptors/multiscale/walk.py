@@ -1,5 +1,6 @@
 """Walking an image's pyramid, band by band, for every part's descriptors."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -46,10 +47,22 @@ class Walk(NamedTuple):
         """The factor on each spacing. Small images need every descriptor, and large ones few."""
         return float((max(area, 1) / _USUAL_AREA) ** (1 / 3) / self.density**0.5)
 
-    def batches(
+    def band_batches(
         self, image: CheckedImage, top: int, bottom: int, sparseness: float
     ) -> Iterator[Batch]:
-        """Yield the descriptors whose patches start in rows `top` to `bottom`.
+        """Yield the descriptors whose patches start in rows `top` to `bottom`."""
+        reach = 1 / FACTORS[self.n_scales - 1]
+        first, last = max(0, top - math.ceil(reach)), bottom + math.ceil(self.side * reach)
+        return self.batches(image.crop(slice(first, last)), (first, 0), (top, bottom), sparseness)
+
+    def batches(
+        self,
+        piece: CheckedImage,
+        corner: tuple[int, int],
+        rows: tuple[int, int] | None,
+        sparseness: float,
+    ) -> Iterator[Batch]:
+        """Yield the whole image's descriptors that lie in a piece of it, and start in `rows`.
 
         Coarse scales are sampled more densely, and so count for more than their area. A batch's
         weight makes up for rounding its spacing, which keeps that balance at any density.
@@ -57,7 +70,7 @@ class Walk(NamedTuple):
         factors = {
             f: self.tones.has_colour and f in Tints.factors for f in FACTORS[: self.n_scales]
         }
-        for level in pyramid.levels(image, top, bottom, self.tones, factors, self.side):
+        for level in pyramid.levels(piece, corner, rows, self.tones, factors):
             crowding = level.factor**0.7
             for name, (kind, spacing, *_) in self.parts.items():
                 if level.factor in kind.factors and (
@@ -73,7 +86,7 @@ class Walk(NamedTuple):
         def band(top: int, bottom: int) -> list[tuple[str, Array]]:
             return [
                 (one.name, one.descriptors())
-                for one in self.batches(image, top, bottom, sparseness)
+                for one in self.band_batches(image, top, bottom, sparseness)
             ]
 
         bands = map_ranges(band, image.shape[0], pyramid.band_rows(image.shape[1]))

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from ...checks import Array
-from ...image.checking import CheckedImage
+from ...image.checking import CheckedImage, valid_image
+from ...image.lazy import lazy_codes
 from ...image.planes import relative_pixels
-from ...kernels import circles, windows
+from ...image.raster import is_lazy
+from ...kernels import circles
 from ...kernels.runtime import map_ranges, sum_ranges
 from ..wavelets import Cascade
+from ..windows import tally
 from .comparison import Box, Levels
 from .parameters import valid_bins
 
@@ -59,6 +62,14 @@ class Coder:
             map_ranges(fill, height, self.strip_rows(width))
         return out
 
+    def image_codes(self, image: Any, border: str) -> Any:
+        """`codes` of an unchecked image. For a Dask array, they are lazy."""
+        dtype = self.maps[0].code_type
+        if is_lazy(image):
+            code = functools.partial(self.codes, border=border, dtype=dtype)
+            return lazy_codes(image, code, len(self.maps), dtype, self.halo, border == "wrap")
+        return self.codes(valid_image(image), border, dtype)
+
     def histograms(self, image: CheckedImage) -> Array:
         """The int64 counts of every map, end to end."""
         (height, width), ranges = image.shape, self.bin_ranges
@@ -86,13 +97,8 @@ class Coder:
         for index, levels, box in self.inner_boxes(image, top, bottom):
             one = self.maps[index]
             inset = [one.reach, -one.reach] if whole_circles else [0, 0]
-            down = np.clip(rows + inset - max(top, one.reach), 0, box.height)
-            across = np.clip(cols + inset - one.reach, 0, box.width)
-            down, across = (np.maximum.accumulate(edges, axis=1) for edges in (down, across))
-            cuts, segments = np.unique(across, return_inverse=True)
-            counts = np.empty((len(rows), len(cols), one.n_bins), np.int64)
-            windows.tally(one.labels(levels, box), down, cuts, segments.reshape(-1, 2), counts)
-            yield index, counts
+            down, across = rows + inset - max(top, one.reach), cols + inset - one.reach
+            yield index, tally(one.labels(levels, box), down, across, one.n_bins)
 
     def inner_boxes(
         self, image: CheckedImage, top: int, bottom: int

@@ -26,6 +26,7 @@ def lbp(
     Parameters
     ----------
     image : (H, W) or (H, W, 3 or 4) array
+        For a Dask array, the result is lazy too.
     n_points : int
         P, from 1 to 32.
     radius : float
@@ -48,8 +49,7 @@ def lbp(
     249
     """
     coder = lbp_coder(valid_points(n_points, mapping), valid_radius(radius), mapping)
-    border = valid_choice("border", border, BORDERS)
-    return coder.codes(valid_image(image), border, coder.maps[0].code_type)[0]
+    return coder.image_codes(image, valid_choice("border", border, BORDERS))[0]
 
 
 def lbp_histogram(

@@ -30,7 +30,8 @@ def mrrd(
     Parameters
     ----------
     image : (H, W) or (H, W, 3 or 4) array
-        A colour becomes HSV's V. The image is reflected at its edges.
+        A colour becomes HSV's V. The image is reflected at its edges. For a Dask array, the
+        result is lazy too.
     wavelet : str or pywt.Wavelet
     levels : two ints
     radii : two or more floats
@@ -52,7 +53,7 @@ def mrrd(
     (6, 9, 7)
     """
     coder = mrrd_coder(wavelet, levels, radii, n_points, mapping, compare)
-    return coder.codes(valid_image(image), "reflect", coder.maps[0].code_type)
+    return coder.image_codes(image, "reflect")
 
 
 def mrrd_histogram(

@@ -1,0 +1,81 @@
+"""``fastex extract``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from . import options, terminal
+
+
+def extract(
+    given: options.Images,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help=".csv or .npz")],
+    masks: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Label images of the same names: a row a region."),
+    ] = None,
+    model: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Reuse what this file has learnt or, if it is new, save there."
+        ),
+    ] = None,
+    features: options.TableFeatures = None,
+    settings: options.Settings = None,
+    invariant: options.Invariant = False,
+    channel: Annotated[
+        str | None, Option(metavar="N|all", help="The band to read, from 0, or each on its own.")
+    ] = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a table of features, with a row for each image or region."""
+    from ..image.bands import ALL
+    from ..models.extraction import BandFeatures
+    from ..models.storage import save
+    from .building import build_features, load_features
+    from .paths import check_output, image_paths, pair_masks
+    from .session import session
+    from .tables import SUFFIXES, write_table
+
+    if channel not in (None, "all") and not str(channel).isdecimal():
+        raise ValueError(f"--channel must be a number from 0, or all, not {channel!r}")
+    band = None if channel is None else ALL if channel == "all" else int(channel)
+    paths, paired, mask_files = image_paths(given), None, list[Path]()
+    if masks is not None:
+        paths, paired, mask_files = pair_masks(paths, masks)
+    if model and model.resolve() == output.resolve():
+        raise ValueError(f"{output}: is named for both the table and the model")
+    check_output(output, [*paths, *mask_files, *filter(None, [model])], SUFFIXES)
+
+    with session(jobs, scheduler) as run:
+        is_saved = model is not None and model.exists()
+        if model is not None and is_saved:
+            asked = (
+                build_features(features, settings, invariant, seed)
+                if features or settings or invariant
+                else None
+            )
+            _, bands = load_features(model, band, asked)
+        else:
+            check_output(model, [])
+            bands = BandFeatures(build_features(features, settings, invariant, seed), band)
+
+        def work(images: Any, _: Any) -> Any:
+            return (bands if is_saved else bands.fit(images, paired)).extract(images, paired)
+
+        rows, columns = run.attempt(paths, work), list(bands.column_names())
+        write_table(output, rows, paths, columns, has_regions=masks is not None)
+        if model is not None and not is_saved:
+            save(bands, model)
+            terminal.say(f"Saved what was learnt to {model}")
+        if as_json:
+            result = {"table": str(output), "n_rows": len(rows.vectors), "columns": columns}
+            terminal.show_json(result | {"failures": run.failures})
+        else:
+            terminal.show(
+                f"Wrote {output}: {len(rows.vectors):,} rows of {len(columns):,} features"
+            )

@@ -1,0 +1,83 @@
+"""A short table of features that a person can read."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, valid_int
+from ..descriptors.cooccurrence.parameters import DIRECTIONS
+from ..descriptors.windows import Windows
+from ..image.checking import CheckedImage
+from ..image.sequences import ImageSequence
+from .base import Describer, Mapper, TextureTransformer
+from .glcm import GLCM
+from .patterns import LBP
+
+_PROPERTIES = ("contrast", "correlation", "homogeneity", "energy", "entropy", "variance")
+
+
+class TextureTable(TextureTransformer):
+    """Six `GLCM` properties, averaged over four directions, then a riu2 `LBP` histogram.
+
+    Parameters
+    ----------
+    distance : int
+        Pixels between a pair, and the radius of the circle.
+    levels, value_range, properties, n_jobs
+        As in `GLCM`.
+    n_points : int
+        As in `LBP`.
+    """
+
+    scaling, metric = "standard", "euclidean"
+
+    def __init__(
+        self,
+        *,
+        distance: int = 1,
+        levels: int = 32,
+        value_range: Any = None,
+        properties: Any = _PROPERTIES,
+        n_points: int = 8,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.distance = distance
+        self.levels = levels
+        self.value_range = value_range
+        self.properties = properties
+        self.n_points = n_points
+        self.n_jobs = n_jobs
+
+    def invariant_settings(self) -> dict[str, Any]:
+        return {"distance": self.distance}  # It is as invariant as it gets.
+
+    def _learn(self, images: ImageSequence, y: Any) -> None:
+        distance = valid_int("distance", self.distance, 1, 1024)
+        offsets = [(dy * distance, dx * distance) for dy, dx in DIRECTIONS]
+        lbp = LBP(n_points=self.n_points, radius=distance, mapping="riu2").fit(images)
+        glcm = GLCM(
+            offsets=offsets,
+            levels=self.levels,
+            value_range=self.value_range,
+            properties=self.properties,
+        )
+        self.glcm_, self.lbp_, self.peaks_ = glcm.fit(images), lbp, glcm.peaks_
+
+    def _describer(self) -> Describer:
+        glcm, lbp = self.glcm_._describer(), self.lbp_._describer()
+        return lambda image: np.concatenate([glcm(image), lbp(image)])
+
+    def _mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
+        mappers = self.glcm_._mapper(sample, window), self.lbp_._mapper(sample, window)
+
+        def describe(image: CheckedImage, windows: Windows) -> Array:
+            out = np.concatenate([mapper.describe(image, windows) for mapper in mappers], axis=2)
+            out[np.isnan(out).any(axis=2)] = np.nan
+            return out
+
+        return Mapper(describe, 0, max(mapper.load for mapper in mappers))
+
+    def _column_names(self) -> Iterator[str]:
+        yield from self.glcm_._column_names()
+        yield from self.lbp_._column_names()

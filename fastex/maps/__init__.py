@@ -1,0 +1,1 @@
+"""Features of many parts of one image: its windows, or its labelled regions."""

@@ -1,0 +1,171 @@
+"""scikit-image's texture functions, with its signatures and conventions, on fastex's kernels.
+
+Change ``from skimage.feature import ...`` to ``from fastex.skimage import ...``. A call that the
+kernels do not cover, such as one with over 32 points, is passed on to scikit-image.
+"""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .checks import Array, valid_choice, valid_int, valid_matrix
+from .descriptors.cooccurrence.glcm import Quantiser, count_pairs
+from .descriptors.cooccurrence.parameters import valid_offsets
+from .descriptors.cooccurrence.statistics import Statistics
+from .descriptors.patterns.coder import Coder
+from .descriptors.patterns.comparison import Comparison, Term
+from .descriptors.patterns.lbp import lbp_coder
+from .descriptors.patterns.parameters import valid_radius
+from .encoding.moments import Mixture
+from .encoding.parameters import valid_gaussians
+from .image.checking import CheckedImage, valid_image
+from .kernels import circles
+
+__all__ = ["fisher_vector", "graycomatrix", "graycoprops", "learn_gmm", "local_binary_pattern"]
+
+_MAPPINGS = {"default": None, "ror": "least_rotation", "uniform": "riu2", "nri_uniform": "uniform"}
+_PROPERTIES = "contrast dissimilarity homogeneity ASM energy correlation mean variance std entropy"
+_GMM_SETTINGS = {"covariance_type", "max_iter", "tol", "reg_covar", "random_state"}
+
+
+def local_binary_pattern(image: Any, P: int, R: float, method: str = "default") -> Array:
+    """As `skimage.feature.local_binary_pattern`, with exact ties."""
+    checked, method = _plane(image), valid_choice("method", method.lower(), [*_MAPPINGS, "var"])
+    n_points, radius = valid_int("P", P, 1, 4096), valid_radius(R)
+    if n_points > 32 and method != "var":
+        return _original("local_binary_pattern")(image, P, R, method)
+    if checked.array.dtype.kind == "f":
+        message = "Applying `local_binary_pattern` to floating-point images: noise may decide bits"
+        warnings.warn(message, stacklevel=2)
+    if method == "var":
+        coder = Coder([Comparison((Term(0, (radius,)),), n_points, None, threshold=None)])
+        return coder.codes(checked, "constant", np.float64, circles.VARIANCE)[0]
+    return lbp_coder(n_points, radius, _MAPPINGS[method]).codes(checked, "constant", np.float64)[0]
+
+
+def graycomatrix(
+    image: Any,
+    distances: Any,
+    angles: Any,
+    levels: int | None = None,
+    symmetric: bool = False,
+    normed: bool = False,
+) -> Array:
+    """As `skimage.feature.graycomatrix`. Read-only images work too."""
+    checked = _plane(image)
+    pixels = checked.array
+    if pixels.dtype.kind == "f":
+        raise ValueError("image must hold integers: for floats, use fastex.glcm")
+    if levels is None and pixels.dtype not in (np.uint8, np.int8):
+        raise ValueError(f"levels is required for an image of {pixels.dtype}")
+    if np.ndim(distances) != 1 or np.ndim(angles) != 1:
+        raise ValueError("distances and angles must be sequences of numbers")
+    steps = [
+        (_round(math.sin(angle) * distance), _round(math.cos(angle) * distance))
+        for distance in map(float, distances)
+        for angle in map(float, angles)
+    ]
+    offsets, levels = valid_offsets(steps, 256 if levels is None else levels)
+    if pixels.min() < 0 or int(pixels.max()) >= levels:
+        raise ValueError(f"image values must be from 0 to levels - 1, which is {levels - 1}")
+
+    counts = np.zeros((levels, levels, len(distances), len(angles)), np.uint32)
+    count_pairs(
+        checked, Quantiser(levels, 0, levels), offsets, False, counts.reshape(1, levels, levels, -1)
+    )
+    if symmetric:
+        counts = counts + _cells(counts).T.copy().view(np.uint32).reshape(counts.shape)
+    return (
+        counts / np.maximum(np.einsum("ijda->da", counts, dtype=np.float64), 1)
+        if normed
+        else counts
+    )
+
+
+def graycoprops(P: Any, prop: str = "contrast") -> Array:
+    """As `skimage.feature.graycoprops`."""
+    P, name = np.asarray(P), valid_choice("prop", prop, _PROPERTIES.split()).lower()
+    if P.ndim != 4 or P.shape[0] != P.shape[1] or not P.size:
+        raise ValueError(f"P must have shape (levels, levels, distances, angles), not {P.shape}")
+    matrices = np.require(P, np.uint32 if P.dtype == np.uint32 else np.float64, ["C", "A"])
+    values = Statistics(matrices.reshape(1, len(P), len(P), -1), False, [name]).table()
+    return values.reshape(P.shape[2:]) * (math.log(2) if name == "entropy" else 1)
+
+
+def learn_gmm(descriptors: Any, *, n_modes: int = 32, gm_args: dict[str, Any] | None = None) -> Any:
+    """As `skimage.feature.learn_gmm`. The result is a `GaussianMixture`, and seeded by default."""
+    from sklearn.mixture import GaussianMixture
+
+    from .encoding.gmm import DiagonalGMM
+
+    sets, settings = descriptors if isinstance(descriptors, list) else [descriptors], gm_args or {}
+    if not (
+        all(isinstance(one, np.ndarray) and one.ndim == 2 for one in sets)
+        and len({one.shape[1] for one in sets}) == 1
+        and isinstance(n_modes, int)
+        and 0 < n_modes <= sum(map(len, sets))
+        and settings.keys() <= _GMM_SETTINGS
+        and settings.get("covariance_type", "diag") == "diag"
+    ):
+        return _original("learn_gmm")(descriptors, n_modes=n_modes, gm_args=gm_args)
+    gmm = GaussianMixture(n_modes, **settings | {"covariance_type": "diag"})
+    seed = 0 if gmm.random_state is None else gmm.random_state
+    fitted = DiagonalGMM(n_modes, max_iter=gmm.max_iter, tol=gmm.tol, random_state=seed).fit(
+        np.vstack(sets)
+    )
+    vars(gmm).update({name: value for name, value in vars(fitted).items() if name.endswith("_")})
+    gmm.covariances_ += gmm.reg_covar
+    gmm.precisions_, gmm.precisions_cholesky_ = 1 / gmm.covariances_, gmm.covariances_**-0.5
+    return gmm
+
+
+def fisher_vector(
+    descriptors: Any, gmm: Any, *, improved: bool = False, alpha: float = 0.5
+) -> Array:
+    """As `skimage.feature.fisher_vector`, to float32's precision."""
+    if not isinstance(descriptors, np.ndarray) or getattr(gmm, "covariance_type", None) != "diag":
+        return _original("fisher_vector")(descriptors, gmm, improved=improved, alpha=alpha)
+    weights, means, _ = gaussians = valid_gaussians(gmm)
+    points = valid_matrix("descriptors", descriptors, means.shape[1])
+    if not len(points):
+        raise ValueError("descriptors has no rows")
+    moments = Mixture(gaussians).moments(points, 1e-10)
+    terms = [
+        moments.counts[:, None] - len(points) * weights[:, None],
+        moments.sums[0],
+        moments.sums[1] / -(2**0.5),
+    ]
+    vector = np.concatenate([(term / np.sqrt(weights)[:, None]).ravel() for term in terms]) / len(
+        points
+    )
+    if improved:
+        vector = np.sign(vector) * np.abs(vector) ** alpha
+        vector /= np.linalg.norm(vector)
+    return vector.astype(np.result_type(descriptors, gmm.means_))
+
+
+def _plane(image: Any) -> CheckedImage:
+    image = np.asarray(image)
+    if image.ndim != 2 or not image.size:
+        raise ValueError(f"image must be a 2-dimensional array with pixels, not {image.shape}")
+    return valid_image(image)
+
+
+def _round(value: float) -> int:
+    """Halves go away from zero, as in C."""
+    share, whole = math.modf(value)
+    return int(whole) + int(2 * share)
+
+
+def _cells(counts: Array) -> Array:
+    """(levels, levels) of opaque cells, which NumPy transposes far faster than short rows."""
+    rows = counts.reshape(len(counts), len(counts), -1)
+    return rows.view(f"V{rows.shape[2] * rows.itemsize}")[..., 0]
+
+
+def _original(name: str) -> Any:
+    import skimage.feature
+
+    return getattr(skimage.feature, name)

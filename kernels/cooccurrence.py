@@ -1,0 +1,103 @@
+"""Grey-level co-occurrence: quantising, counting pairs, and summing a matrix along its axes."""
+
+import math
+
+import numpy as np
+
+from . import simd
+from .runtime import Array, Output, helper, kernel
+from .simd import LANES
+
+_WORD_COLS = 64 // LANES
+_SMALL = 256
+_ENTROPIES = np.arange(_SMALL) * np.log(np.arange(_SMALL).clip(1))  # n log n, for common counts.
+
+
+@kernel
+def quantise(
+    values: Array, low: float, span: float, levels: int, slack: float, out: Output
+) -> None:
+    """Fill flat int16 `out` with floor((value − low) · levels / span), clipped. NaN gives −1.
+
+    A value is first raised by `slack` times its size, so that rounding does not drop it a level.
+    """
+    for i in range(0, len(values), LANES):
+        value = simd.cast(simd.load_clipped(values, i, 1, 1), np.float64)
+        level = (simd.fma(simd.absolute(value), slack, value) - low) * levels / span
+        level = simd.select(
+            value <= value, simd.minimum(simd.maximum(level, 0.0), levels - 1), -1.0
+        )
+        simd.store_clipped(out, i, simd.cast(simd.cast(level, np.int32), np.int16))
+
+
+@helper
+def _label_row(first: Array, second: Array, n_levels: int, is_folded: bool, out: Array) -> None:
+    for x in range(0, len(out), LANES):
+        a = simd.cast(simd.load_clipped(first, x, 1, 1), np.int32)
+        b = simd.cast(simd.load_clipped(second, x, 1, 1), np.int32)
+        low, high = simd.minimum(a, b), simd.maximum(a, b)
+        label = low * n_levels + high if is_folded else a * n_levels + b
+        simd.store_clipped(out, x, simd.select(low < 0, -1, label))
+
+
+@kernel
+def label_pairs(grey: Array, dy: int, dx: int, n_levels: int, out: Output) -> None:
+    """Fill int32 `out`, (H − |dy|, W − |dx|), with each pair's folded cell, or −1 at a gap."""
+    for y in range(len(out)):
+        first, second = grey[y + max(-dy, 0), max(-dx, 0) :], grey[y + max(dy, 0), max(dx, 0) :]
+        _label_row(first, second, n_levels, True, out[y])
+
+
+@kernel
+def count_pairs(
+    grey: Array, n_rows: int, dy: int, dx: int, is_folded: bool, slot: int, out: Output
+) -> None:
+    """Add to ``out[i, j, slot]`` each pair of levels whose upper pixel is in the first `n_rows`.
+
+    If `is_folded`, a pair is counted once, with i ≤ j.
+    """
+    labels, cells = np.empty(max(grey.shape[1] - abs(dx), 0), np.int32), out.reshape(-1)
+    n_slots = np.uint64(out.shape[2])
+    for y in range(min(n_rows, len(grey) - abs(dy))):
+        first, second = grey[y + max(-dy, 0), max(-dx, 0) :], grey[y + max(dy, 0), max(dx, 0) :]
+        _label_row(first, second, len(out), is_folded, labels)
+        for x in range(len(labels)):
+            if labels[x] >= 0:
+                cells[np.uint64(labels[x]) * n_slots + np.uint64(slot)] += 1
+
+
+@kernel
+def add_up(
+    matrices: Array, is_folded: bool, wants_entropy: bool, sums: Output, totals: Output
+) -> None:
+    """Sum `matrices`, (n, L, L, m), into zeroed `sums`, (n, m, 5L), and `totals`, (n, m, 2).
+
+    `sums` has L values by i, L by j, L by |i − j| and 2L by i + j. `totals` has Σv² and Σv log v.
+    A folded cell stands for itself and its mirror image, and is summed once by i and once by j.
+    """
+    n_matrices, n_levels, _, n_slots = matrices.shape
+    size, rows = np.uint64(n_levels), matrices.reshape(n_matrices, n_levels, -1)
+    cols, slots = np.empty(rows.shape[2], np.int64), np.empty(rows.shape[2], np.uint64)
+    for cell in range(len(cols)):
+        cols[cell], slots[cell] = divmod(cell, n_slots)
+    for n in range(n_matrices):
+        for i in range(n_levels):
+            # Most cells are zero, and are passed over 64 at a time.
+            for start in range(i * n_slots if is_folded else 0, len(cols), 64):
+                values = simd.load_clipped(rows, (n, i, start), 1, _WORD_COLS)
+                word = simd.bits(values != 0)
+                while word:
+                    place = np.uint64(start + simd.lowest_bit(word))
+                    word &= word - 1
+                    value, j, slot = np.float64(rows[n, i, place]), cols[place], slots[place]
+                    sums[n, slot, i] += value
+                    sums[n, slot, size + np.uint64(j)] += value
+                    sums[n, slot, size + size + np.uint64(abs(i - j))] += value
+                    sums[n, slot, size + size + size + np.uint64(i + j)] += value
+                    copies = 2.0 if is_folded and i != j else 1.0
+                    value *= 2.0 if is_folded and i == j else 1.0
+                    totals[n, slot, 0] += copies * value * value
+                    if wants_entropy:
+                        is_small = 0 < value < _SMALL and value == int(value)
+                        term = _ENTROPIES[np.uint64(value)] if is_small else value * math.log(value)
+                        totals[n, slot, 1] += copies * term

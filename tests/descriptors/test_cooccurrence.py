@@ -1,0 +1,100 @@
+import mahotas
+import numpy as np
+import pytest
+from helpers import images, masked_images, photo
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastex
+from fastex import reference
+
+OPTIONS = st.fixed_dictionaries(
+    {
+        "offsets": st.lists(
+            st.tuples(*[st.integers(-4, 4) | st.just(70)] * 2), min_size=1, max_size=3
+        ),
+        "levels": st.sampled_from([1, 2, 7, 64, 256, 300]),
+        "value_range": st.sampled_from([None, None, (-1, 1), (0, 200)]),
+    }
+)
+
+
+@given(masked_images(), OPTIONS, st.booleans())
+def test_glcm_parity(case, options, symmetric):
+    options |= {"mask": case[1], "symmetric": symmetric}
+    np.testing.assert_array_equal(
+        fastex.glcm(case[0], **options), reference.glcm(case[0], **options), strict=True
+    )
+
+
+@given(masked_images(), OPTIONS)
+def test_haralick_parity(case, options):
+    expected = reference.haralick(case[0], mask=case[1], **options)
+    np.testing.assert_allclose(
+        fastex.haralick(case[0], mask=case[1], **options), expected, 1e-9, 1e-6
+    )
+
+
+@given(images(min_side=3, colour=False))
+def test_every_pair_is_counted_once_and_reversing_transposes(image):
+    forward, backward = fastex.glcm(image, offsets=[(1, -2), (-1, 2)], levels=9)
+    assert forward.sum() == (image.shape[0] - 1) * (image.shape[1] - 2)
+    np.testing.assert_array_equal(forward, backward.T)
+
+
+def test_pairs_across_strips():
+    image = np.tile(photo("grass") >> 5, (9, 2))
+    expected = np.bincount((image[3:, 1:] * 8 + image[:-3, :-1]).ravel(), minlength=64)
+    np.testing.assert_array_equal(
+        fastex.glcm(image, offsets=[(-3, -1)], levels=8).ravel(), expected
+    )
+
+
+@pytest.mark.parametrize(
+    "image", [photo("brick"), photo("moon")[:50], np.full((9, 9), 3, np.uint8)]
+)
+def test_haralick_matches_mahotas(image):
+    expected = mahotas.features.haralick(image.copy(), use_x_minus_y_variance=True)
+    np.testing.assert_allclose(fastex.haralick(image), expected, 1e-8, 1e-12)
+
+
+def test_quantising_does_not_overflow():
+    def cells(image, levels):
+        return np.argwhere(fastex.glcm(image, offsets=[(0, 1)], levels=levels)[0]).tolist()
+
+    assert cells(np.uint16([[0, 65535]]), 8) == [[0, 7]]
+    assert cells([[0, 0.3, 0.6, 1]], 4) == [[0, 1], [1, 2], [2, 3]]
+
+
+def test_a_mask_with_no_neighbours():
+    mask = (np.indices((20, 20)) % 2 == 0).all(axis=0)
+    assert not fastex.glcm(photo("brick")[:20, :20], mask=mask).any()
+    assert np.isnan(fastex.haralick(photo("brick")[:20, :20], mask=mask)).all()
+
+
+def test_a_hot_pixel_does_not_stretch_the_learnt_range():
+    dim = photo("grass")[:64, :64].astype(np.uint16)
+    hot = dim.copy()
+    hot[5, 5] = 65535
+    features = fastex.GLCM().fit([hot])
+    assert features.value_range_[1] * 65535 <= dim.max()
+    expected = fastex.haralick(dim, levels=32, value_range=features.value_range_ * 65535)
+    np.testing.assert_allclose(features.transform([dim])[0], expected.mean(axis=0), rtol=1e-2)
+
+
+def test_a_given_range_and_chosen_properties():
+    image = photo("grass")[:64, :64]
+    features = fastex.GLCM(value_range=(0, 255), properties=["entropy", "ASM"], average=False).fit(
+        [image]
+    )
+    expected = fastex.haralick(image, levels=32)[:, [8, 0]].T.ravel()
+    np.testing.assert_allclose(features.transform([image])[0], expected, rtol=1e-6)
+    assert features.get_feature_names_out()[4] == "glcm_asm_y0x1"
+
+
+@pytest.mark.parametrize(
+    "options", [{"levels": 0}, {"levels": 2**16}, {"offsets": (0, 1)}, {"value_range": (1, 1)}]
+)
+def test_bad_parameters(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        fastex.glcm(np.zeros((4, 4)), **options)
