@@ -4,8 +4,12 @@ import ctypes
 import ctypes.util
 import functools
 import os
+import sys
+from pathlib import Path
 
 import numpy as np
+
+from fastex.kernels.runtime import thread_count
 
 
 def opencv_sift(shape, patch_size=15, step=3):
@@ -84,3 +88,32 @@ def skimage_fisher(gmm):
     mixture.precisions_cholesky_ = mixture.covariances_**-0.5
     signs = np.repeat(np.float32([1, -1]), gmm.means_.size)
     return lambda points: fisher_vector(points, mixture, improved=True)[k:] * signs
+
+
+@functools.cache
+def dinov2():
+    """A function from image files to frozen DINOv2-small's class tokens, on the CPU."""
+    # In a checkout, our kernels/ folder would hide a package of that name that transformers uses.
+    root = Path(__file__).resolve().parents[1]
+    sys.path.sort(key=lambda entry: Path(entry).resolve() == root)
+    import torch
+    from PIL import Image
+    from transformers import AutoModel
+
+    model = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    mean, deviation = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+
+    def prepare(path):
+        pixels = np.asarray(Image.open(path).convert("RGB").resize((224, 224), Image.BICUBIC))
+        return ((pixels / np.float32(255) - mean) / deviation).transpose(2, 0, 1)
+
+    @torch.inference_mode()
+    def embed(paths):
+        torch.set_num_threads(thread_count())
+        batches = (
+            np.array([prepare(p) for p in paths[i : i + 4]]) for i in range(0, len(paths), 4)
+        )
+        tokens = np.vstack([model(torch.from_numpy(one)).pooler_output.numpy() for one in batches])
+        return tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
+
+    return embed

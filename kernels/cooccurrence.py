@@ -31,13 +31,19 @@ def quantise(
 
 
 @helper
-def _label_row(first: Array, second: Array, n_levels: int, is_folded: bool, out: Array) -> None:
+def _label_row(
+    first: Array, second: Array, n_levels: int, is_folded: bool, stride: int, out: Array
+) -> bool:
+    """Write `stride` times each pair's cell, or −1 at a gap. Return whether there is no gap."""
+    least = simd.full(np.int32(0), 1, 1)
     for x in range(0, len(out), LANES):
         a = simd.cast(simd.load_clipped(first, x, 1, 1), np.int32)
         b = simd.cast(simd.load_clipped(second, x, 1, 1), np.int32)
         low, high = simd.minimum(a, b), simd.maximum(a, b)
         label = low * n_levels + high if is_folded else a * n_levels + b
-        simd.store_clipped(out, x, simd.select(low < 0, -1, label))
+        simd.store_clipped(out, x, simd.select(low < 0, -1, label * stride))
+        least = simd.minimum(least, low)
+    return simd.lane_min(least)[0] == 0
 
 
 @kernel
@@ -45,7 +51,7 @@ def label_pairs(grey: Array, dy: int, dx: int, n_levels: int, out: Output) -> No
     """Fill int32 `out`, (H − |dy|, W − |dx|), with each pair's folded cell, or −1 at a gap."""
     for y in range(len(out)):
         first, second = grey[y + max(-dy, 0), max(-dx, 0) :], grey[y + max(dy, 0), max(dx, 0) :]
-        _label_row(first, second, n_levels, True, out[y])
+        _label_row(first, second, n_levels, True, 1, out[y])
 
 
 @kernel
@@ -56,14 +62,17 @@ def count_pairs(
 
     If `is_folded`, a pair is counted once, with i ≤ j.
     """
-    labels, cells = np.empty(max(grey.shape[1] - abs(dx), 0), np.int32), out.reshape(-1)
-    n_slots = np.uint64(out.shape[2])
+    labels = np.empty(max(grey.shape[1] - abs(dx), 0), np.int32)
+    cells, places, one = out.reshape(-1)[slot:], labels.view(np.uint32), out.dtype.type(1)
     for y in range(min(n_rows, len(grey) - abs(dy))):
         first, second = grey[y + max(-dy, 0), max(-dx, 0) :], grey[y + max(dy, 0), max(dx, 0) :]
-        _label_row(first, second, len(out), is_folded, labels)
-        for x in range(len(labels)):
-            if labels[x] >= 0:
-                cells[np.uint64(labels[x]) * n_slots + np.uint64(slot)] += 1
+        if _label_row(first, second, len(out), is_folded, out.shape[2], labels):
+            for x in range(len(labels)):
+                cells[places[x]] += one
+        else:
+            for x in range(len(labels)):
+                if labels[x] >= 0:
+                    cells[places[x]] += one
 
 
 @kernel

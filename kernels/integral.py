@@ -1,6 +1,10 @@
 """The integral image: out[y, x] is the sum of pixels[:y, :x] (Crow; Viola and Jones)."""
 
+import numpy as np
+
 from .runtime import Array, Output, kernel
+
+_ONE = np.uint64(1)
 
 
 @kernel
@@ -10,9 +14,16 @@ def integrate(pixels: Array, above: Array, out: Output) -> None:
         source, target = pixels[y], out[y]
         previous = out[y - 1] if y else above
         total = target[0] = out.dtype.type(0)
-        for x in range(len(source)):
-            total += out.dtype.type(source[x])
-            target[x + 1] = previous[x + 1] + total
+        # Four pixels to a step, so that the running total waits for one addition and not four.
+        for x in range(np.uint64(0), np.uint64(len(source) - len(source) % 4), np.uint64(4)):
+            run = out.dtype.type(0)
+            for i in range(np.uint64(4)):
+                run += out.dtype.type(source[x + i])
+                target[x + i + _ONE] = previous[x + i + _ONE] + (total + run)
+            total += run
+        for rest in range(len(source) - len(source) % 4, len(source)):
+            total += out.dtype.type(source[rest])
+            target[rest + 1] = previous[rest + 1] + total
 
 
 @kernel

@@ -42,8 +42,14 @@ def _smoother(has_gaps: bool) -> Callable[..., None]:
             for x in range(0, source.shape[1], _RUN):
                 own = _read(source, y + centre, x) if has_gaps else simd.full(0.0, 1, _COLS)
                 total = own * 0.0
+                is_inside = x + _RUN <= source.shape[1]
                 for i in range(len(taps)):
-                    value = _read(source, y + i * spacing, x)
+                    if is_inside:
+                        value = simd.cast(
+                            simd.load_tile(source, (y + i * spacing, x), 1, _COLS), np.float64
+                        )
+                    else:
+                        value = _read(source, y + i * spacing, x)
                     value = simd.select(value <= value, value, own) if has_gaps else value
                     total = simd.fma(value, taps[i], total)
                 simd.store(line, (0, x), total)

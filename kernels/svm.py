@@ -45,13 +45,13 @@ def solve(
     tol: float,
     max_passes: int,
     out: Output,
-) -> bool:
-    """Fill zeroed `out` with α_i y_i, whose sum is b. Return whether the gradient fell to `tol`."""
+) -> int:
+    """Fill zeroed `out` with α_i y_i, whose sum is b. Return the number of passes made."""
     n_samples = len(rows)
     state, bias = _blank_state(rows), 0.0
     order, n_active = np.arange(n_samples), n_samples
     seed, slack = np.uint64(1), np.inf
-    for _ in range(max_passes):
+    for done in range(1, max_passes + 1):
         is_full_pass, worst, position = n_active == n_samples, 0.0, 0
         while position < n_active:
             # A new order on each pass converges far sooner. The generator is Knuth's MMIX.
@@ -77,9 +77,9 @@ def solve(
         slack = worst
         if worst <= tol:
             if is_full_pass:
-                return True
+                return done
             n_active, slack = n_samples, np.inf
-    return False
+    return max_passes
 
 
 @kernel

@@ -33,7 +33,8 @@ def test_cooccurrence_parity(symmetric, normed):
     actual = ours.graycomatrix(image, *arguments, symmetric=symmetric, normed=normed)
     expected = theirs.graycomatrix(image.copy(), *arguments, symmetric=symmetric, normed=normed)
     np.testing.assert_array_equal(actual, expected, strict=True)
-    for prop in "contrast dissimilarity homogeneity ASM energy correlation mean variance std entropy".split():
+    props = "contrast dissimilarity homogeneity ASM energy correlation mean variance std entropy"
+    for prop in props.split():
         np.testing.assert_allclose(
             ours.graycoprops(actual, prop), theirs.graycoprops(actual, prop), 1e-9, 1e-12
         )

@@ -3,7 +3,7 @@
 import sys
 
 from ..timing import best_times, figure, header, machine, one_thread, row
-from . import dmd, patterns, threads
+from . import cooccurrence, default, dmd, patterns, threads
 
 JOBS = {
     "dmd": dmd.descriptors,
@@ -12,7 +12,11 @@ JOBS = {
     "lbp": patterns.lbp,
     "mrrd": patterns.mrrd,
     "nearest": patterns.nearest,
+    "haralick": cooccurrence.haralick,
+    "drop-in": cooccurrence.drop_in,
+    "map": patterns.texture_map,
     "pipeline": dmd.pipeline,
+    "default": default.pipeline,
 }
 
 

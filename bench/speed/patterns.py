@@ -103,3 +103,26 @@ def nearest():
         yield Contest(
             f"`nearest`, {metric}", "100 of 20,000×512", ours, peer, prepare, overlap(least), target
         )
+
+
+def texture_map():
+    def peer(image):
+        codes = local_binary_pattern(image, 8, 1).astype(np.uint8)
+        corners = range(0, len(image) - 63, 4)
+        windows = (codes[y + 1 : y + 63, x + 1 : x + 63] for y in corners for x in corners)
+        return np.array([np.bincount(window.ravel(), minlength=256) for window in windows])
+
+    for side in (512, 2048):
+        image = photos.mosaic(side)
+        ours = functools.partial(fastex.texture_map, image, "lbp", window=64, step=4)
+        yield Contest(
+            *(
+                "`texture_map`, LBP",
+                f"{side}², window 64, step 4",
+                ours,
+                "scikit-image, `bincount`",
+            ),
+            lambda image=image: functools.partial(peer, image),
+            lambda a, b: cosine(a.ravel(), b.ravel()) > 0.98,
+            15,
+        )

@@ -1,5 +1,6 @@
 """The ``fastex`` program: its commands, and how it ends."""
 
+import gc
 import sys
 import warnings
 from typing import Annotated
@@ -59,4 +60,9 @@ def run(arguments: list[str] | None = None) -> int:
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run())
+    # Importing Numba and scikit-learn makes many objects and no garbage, so look for it less often,
+    # and not at all on the way out.
+    gc.set_threshold(200_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

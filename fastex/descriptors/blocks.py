@@ -1,5 +1,6 @@
 """Sums and means over rectangles of one image."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def integral_image(image: Any, *, mask: Any = None) -> Array:
 
     # Each strip starts from the total of those above it, so that all can run at once.
     last_top = (height - 1) // rows * rows
-    above = np.cumsum([out[0], *map_ranges(strip_totals, last_top, rows)], axis=0)
+    above = [*itertools.accumulate(map_ranges(strip_totals, last_top, rows), initial=out[0])]
 
     def fill(top: int, bottom: int) -> None:
         integral.integrate(pixels(top, bottom), above[top // rows], out[top + 1 : bottom + 1])
@@ -66,7 +67,7 @@ def block_means(image: Any, block_size: int, *, mask: Any = None) -> Array:
         block_sums.block_means(grey_pixels(checked, top, bottom + size - 1), size, out[top:bottom])
         valid = valid_pixels(checked, top, bottom + size - 1)
         if valid is not None:
-            out[top:bottom][~whole_windows(valid, size)] = np.nan
+            np.copyto(out[top:bottom], np.nan, where=~whole_windows(valid, size))
 
     if out.size:
         map_ranges(fill, len(out), strip_height(checked.shape[1], size))

@@ -124,7 +124,7 @@ class WindowMap:
         import dask.array
 
         if not math.prod(self.shape):
-            return dask.array.empty(self.shape, dtype=np.float32)
+            return dask.array.from_array(np.empty(self.shape, np.float32), chunks=-1)
         side = min(_TASK_SIDE // self.step, math.isqrt(4 * BLOCK_VALUES // self.shape[2]))
         rows, cols = (cut(0, n, max(1, side // self.block) * self.block) for n in self.shape[:2])
         job = dask.delayed(self._job, traverse=False)

@@ -24,19 +24,19 @@ class Problem:
         is_small = n_rows <= min(_MAX_GRAM_ROWS, 4 * n_columns)
         self._gram = pairwise.gram(vectors) if is_small else None
 
-    def hyperplanes(self, tol: float, max_iter: int) -> tuple[Array, Array]:
-        """Return each class's weights and bias."""
+    def hyperplanes(self, tol: float, max_iter: int) -> tuple[Array, Array, int]:
+        """Return each class's weights and bias, and the most iterations that any took."""
         with stage("Training the SVM", 1):
             if self._is_narrow:
                 return self._by_newton(tol, max_iter)
             rows = self.vectors if self._gram is None else self._gram
-            duals, converged = self.duals(rows, self._gram is not None, self.numbers, tol, max_iter)
-        if not converged:
+            duals, n_iter = self.duals(rows, self._gram is not None, self.numbers, tol, max_iter)
+        if n_iter == max_iter:
             message = "the SVM did not converge: lower C, or raise max_iter"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         coef = np.empty((self.n_classes, self.vectors.shape[1]))
         map_ranges(lambda k, _: svm.combine_rows(self.vectors, duals[k], coef[k]), len(coef), 1)
-        return coef, duals.sum(axis=1)
+        return coef, duals.sum(axis=1), n_iter
 
     def gram(self, chosen: Array) -> Array:
         if self._gram is None:
@@ -45,28 +45,28 @@ class Problem:
 
     def duals(
         self, rows: Array, is_gram: bool, numbers: Array, tol: float, max_iter: int
-    ) -> tuple[Array, bool]:
-        """Return the signed dual coefficients, (n_classes, n_rows), and whether all converged."""
+    ) -> tuple[Array, int]:
+        """Return the signed dual coefficients, (n_classes, n_rows), and the most passes made."""
         norms = rows.diagonal() if is_gram else np.einsum("ij,ij->i", rows, rows)
         norms, duals = norms.astype(np.float64), np.zeros((self.n_classes, len(numbers)))
         settings = self.cost * _balance(numbers), float(tol), int(max_iter)
 
-        def solve(k: int, _: int) -> bool:
+        def solve(k: int, _: int) -> int:
             signs = np.where(numbers == k, 1.0, -1.0)
             return svm.solve(rows, is_gram, norms, signs, *settings, duals[k])
 
-        converged = all(map_ranges(solve, 1 if self.n_classes == 2 else self.n_classes, 1))
+        n_iter = max(map_ranges(solve, 1 if self.n_classes == 2 else self.n_classes, 1))
         if self.n_classes == 2:
             duals[1] = -duals[0]
-        return duals, converged
+        return duals, n_iter
 
-    def _by_newton(self, tol: float, max_iter: int) -> tuple[Array, Array]:
+    def _by_newton(self, tol: float, max_iter: int) -> tuple[Array, Array, int]:
         from sklearn.svm import LinearSVC
 
         solver = LinearSVC(C=self.cost, dual=False, tol=tol / 100, max_iter=max_iter)
         solver.fit(self.vectors, self.numbers, _balance(self.numbers))
         signs = np.array([-1, 1]) if self.n_classes == 2 else np.ones(self.n_classes)
-        return solver.coef_ * signs[:, None], solver.intercept_ * signs
+        return solver.coef_ * signs[:, None], solver.intercept_ * signs, solver.n_iter_
 
 
 def _balance(numbers: Array) -> Array:

@@ -92,11 +92,11 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
             vectors = (vectors - centre) * factors
         with limit_threads(valid_jobs(self.n_jobs)):
             problem = Problem(vectors, numbers, self.C)
-            coef, intercept = problem.hyperplanes(self.tol, self.max_iter)
+            coef, intercept, self.n_iter_ = problem.hyperplanes(self.tol, self.max_iter)
             self.sharpness_ = fit_sharpness(problem, groups)
 
         self.classes_, self.centre_ = classes, centre
-        self.coef_, self.intercept_ = (coef * factors).astype(np.float32), intercept
+        self.coef_, self.intercept_ = (coef * factors).astype(np.float32, order="C"), intercept
         return self
 
     def decision_function(self, X: Any) -> Array:

@@ -55,8 +55,8 @@ def map_ranges(task: Callable[[int, int], _Result], length: int, size: int) -> l
     Parallel calls made by a task run on its own thread. If tasks fail, the error of the first
     in order is raised, once none is running.
     """
-    if 0 < length <= size:
-        return [task(0, length)]
+    if length <= size:
+        return [task(0, length)] if length > 0 else []
     ranges = [(start, min(start + size, length)) for start in range(0, length, size)]
     n_threads = min(thread_count(), len(ranges))
     if n_threads <= 1:

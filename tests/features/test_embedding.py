@@ -100,25 +100,21 @@ def test_colour_is_used_only_if_the_training_images_have_it():
         )
 
     images, labels = [tinted(tile, band) for tile in TRAIN for band in (0, 2)], [0, 2] * 9
-    model = fastex.TextureClassifier().fit(images[::3], labels[::3])
-    assert model.score(images, labels) == 1
+    others = [tinted(tile, band) for tile in labelled_tiles(3, half=1)[0] for band in (0, 2)]
+    assert fastex.TextureClassifier().fit(images, labels).score(others, labels) == 1
     assert not fastex.TextureEmbedding().fit([np.dstack([tile] * 3) for tile in TRAIN]).has_colour_
 
 
 def test_rotation_invariance():
-    def tile(angle):
-        return scipy.ndimage.rotate(photo("brick")[:200, :200], angle, reshape=False)[
-            40:160, 40:160
-        ]
+    def tile(name, angle):
+        return scipy.ndimage.rotate(photo(name)[300:, 300:], angle, reshape=False)[40:160, 40:160]
 
-    def likeness(is_invariant):
-        features = fastex.TextureEmbedding(rotation_invariant=is_invariant, n_gaussians=16).fit(
-            TRAIN
-        )
-        first, *others = features.transform([tile(angle) for angle in (10, 47, 100)])
-        return min(first @ other for other in others)
+    def margin(is_invariant):
+        model = fastex.TextureClassifier(rotation_invariant=is_invariant)
+        model.fit([tile("brick", 0), tile("grass", 0)], [1, 0])
+        return model.decision_function([tile("brick", angle) for angle in (47, 70, 90)]).min()
 
-    assert likeness(True) > max(0.75, likeness(False) + 0.2)
+    assert margin(True) > max(0.1, 2 * margin(False))
     assert (
         fastex.TextureClassifier("lbp", rotation_invariant=True)
         .fit(TRAIN, LABELS)

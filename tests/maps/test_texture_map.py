@@ -102,7 +102,9 @@ def test_zarr_in_and_out():
         fastex.mrrd_histogram,
         fastex.haralick,
         lambda image: fastex.texture_map(image, "lbp", window=500),
-        lambda image: fastex.DMDFisher(n_gaussians=2, step=9).fit_transform([image]),
+        lambda image: fastex.DMDFisher(n_gaussians=2, step=9, max_samples=999).fit_transform(
+            [image]
+        ),
     ],
 )
 def test_memory_does_not_grow_with_the_image(job):

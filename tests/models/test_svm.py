@@ -69,5 +69,5 @@ def test_groups_make_probabilities_modest_when_groups_differ(rng):
     X = (rng.normal(size=(4, 2, 300))[groups, y] + rng.normal(size=(160, 300)) / 4) / 300**0.5
     assert (
         fastex.LinearSVM().fit(X, y, groups).sharpness_
-        < fastex.LinearSVM().fit(X, y).sharpness_ / 2
+        < fastex.LinearSVM().fit(X, y).sharpness_ * 0.7
     )

@@ -67,7 +67,7 @@ def lbp_histogram(
 
     Examples
     --------
-    >>> lbp_histogram(np.zeros((5, 5)), mapping="riu2").tolist()
+    >>> lbp_histogram([[7] * 5] * 5, mapping="riu2").tolist()
     [0, 0, 0, 0, 0, 0, 0, 0, 9, 0]
     """
     coder = lbp_coder(valid_points(n_points, mapping), valid_radius(radius), mapping)

@@ -49,7 +49,7 @@ def mrrd(
 
     Examples
     --------
-    >>> mrrd(np.zeros((9, 7)), radii=(1, 2, 3)).shape
+    >>> mrrd([[0] * 7] * 9, radii=(1, 2, 3)).shape
     (6, 9, 7)
     """
     coder = mrrd_coder(wavelet, levels, radii, n_points, mapping, compare)

@@ -1,0 +1,57 @@
+"""Co-occurrence, and the drop-in for scikit-image."""
+
+import functools
+
+import numpy as np
+import skimage.feature
+
+import fastex
+
+from .. import photos
+from . import Contest, image_cases
+
+
+def haralick():
+    def prepare(image):
+        import mahotas
+
+        return lambda: mahotas.features.haralick(image, use_x_minus_y_variance=True)
+
+    for side, dtype, target in image_cases(5):
+        image, levels = photos.mosaic(side, dtype=dtype), photos.mosaic(side)
+        if dtype != "uint8":  # mahotas takes levels, so it gets those that we work out.
+            levels = ((levels - levels.min()) * 256.0 / np.ptp(levels)).clip(0, 255).astype("u1")
+        yield Contest(
+            *(
+                "`haralick`",
+                f"{side}² {dtype}",
+                functools.partial(fastex.haralick, image),
+                "mahotas",
+            ),
+            functools.partial(prepare, levels),
+            lambda a, b: np.allclose(a, b, rtol=1e-2),
+            target,
+        )
+
+
+def drop_in():
+    def properties(module, image):
+        matrices = module.graycomatrix(image, [1], np.arange(4) * np.pi / 4)
+        names = "contrast", "homogeneity", "energy", "correlation"
+        return [module.graycoprops(matrices, name) for name in names]
+
+    def codes(module, image):
+        return module.local_binary_pattern(image, 8, 1)
+
+    for job, name, agree, target in [
+        (properties, "drop-in `graycomatrix`, four `graycoprops`", np.allclose, 10),
+        (codes, "drop-in `local_binary_pattern`", lambda a, b: (a == b).mean() > 0.9, 30),
+    ]:
+        for side in (200, 2048):
+            image = photos.mosaic(side)
+            ours, theirs = (
+                functools.partial(job, one, image) for one in (fastex.skimage, skimage.feature)
+            )
+            yield Contest(
+                name, f"{side}² uint8", ours, "scikit-image", lambda f=theirs: f, agree, target
+            )
