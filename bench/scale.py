@@ -34,6 +34,7 @@ def mapped_image(side):
 
 def print_growth(name, unit, jobs):
     """`jobs` has a function for each of two sizes, the second ten times the first."""
+    jobs[min(jobs)]()  # Compiles.
     small, large = (1e9 * best_times([job], 0.5, 1)[0] / size for size, job in jobs.items())
     cells = figure(small), figure(large), f"{large / small:.2f}×", *map(peak_mib, jobs.values())
     print(row(name, unit, *cells), flush=True)
@@ -63,7 +64,6 @@ def growth():
             image, "lbp", window=256, step=128
         ),
     }.items():
-        job(images[0][:512, :512])
         print_growth(name, "pixel", {x.size: lambda x=x, job=job: job(x) for x in images})
 
     paths, labels = photos.tile_files(400, side=64)
