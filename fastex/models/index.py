@@ -169,6 +169,12 @@ class TextureIndex(ImageEstimator):
             found = [self._search_vectors(batch, k) for batch in self._vectors(images, "Searching")]
         return np.vstack([one[0] for one in found]), np.vstack([one[1] for one in found])
 
+    def embed(self, X: Any) -> Array:
+        """Return images' vectors in the form of `vectors_`, without storing them."""
+        check_is_fitted(self)
+        with limit_threads(valid_jobs(self.n_jobs)):
+            return np.concatenate([*self._vectors(valid_images(X, self.channel), "Describing")])
+
     def _search_vectors(self, queries: Array, k: int) -> tuple[Array, Array]:
         k = min(k, len(self.vectors_))
         if self.guide_ is not None:

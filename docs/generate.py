@@ -1,0 +1,92 @@
+"""``python -m docs.generate`` rewrites the API reference, and the pictures that need no data."""
+
+import inspect
+import re
+from pathlib import Path
+
+import numpy as np
+
+import fastex
+
+DOCS = Path(__file__).parent
+
+
+def _entry(title, item, level):
+    parameters = inspect.signature(item).parameters.values()
+    bare = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
+    signature = re.sub(r"^\(|\)$", "", str(inspect.Signature(bare)))
+    summary, _, rest = (inspect.getdoc(item) or "").partition("\n\n")
+    details = f"\n\n```text\n{rest}\n```" if rest else ""
+    return f"{'#' * level} {title}\n\n`{title}({signature})`\n\n{summary}{details}\n"
+
+
+def api_reference():
+    """Every public name, with the methods that its own class defines."""
+    entries = ["# API reference\n\nThis page is generated from the docstrings.\n"]
+    for name in sorted(fastex.__all__, key=str.lower):
+        item = getattr(fastex, name)
+        if inspect.ismodule(item) or (inspect.isclass(item) and issubclass(item, Exception)):
+            entries.append(f"## {name}\n\n{inspect.getdoc(item)}\n")
+            continue
+        entries.append(_entry(name, item, 2))
+        for method in vars(item) if inspect.isclass(item) else ():
+            member = getattr(item, method)
+            if (
+                method[0] != "_"
+                and inspect.isroutine(member)
+                and member.__doc__
+                and "_request" not in method
+            ):
+                entries.append(_entry(f"{name}.{method}", member, 3))
+    return "\n".join(entries)
+
+
+def pictures():
+    import matplotlib.pyplot as plt
+
+    from bench import photos
+    from fastex.cli.main import run
+
+    def sheet(name, panels):
+        _, axes = plt.subplots(1, len(panels), figsize=(9, 9 / len(panels) + 0.4), layout="tight")
+        for axis, (title, pixels, colours) in zip(axes, panels, strict=True):
+            axis.imshow(pixels, cmap=colours, interpolation="nearest")
+            axis.set_title(title, fontsize=10)
+            axis.axis("off")
+        plt.savefig(DOCS / "images" / name, dpi=90)
+
+    pattern, (_, axis) = (
+        fastex.DMDPattern.random(),
+        plt.subplots(figsize=(3.4, 3.4), layout="tight"),
+    )
+    centres = pattern.pairs + pattern.block_size / 2
+    axis.plot(centres[..., 1].T, centres[..., 0].T, "o-", color="#0072b2", alpha=0.35, markersize=4)
+    for row, col in pattern.pairs[np.ptp(pattern.pairs, axis=1).sum(axis=1).argmax()]:
+        axis.add_patch(plt.Rectangle((col, row), 5, 5, color="#e69f00", alpha=0.4))
+    axis.set(xlim=(0, 15), ylim=(15, 0), aspect=1, title="One pair's blocks are shaded")
+    plt.savefig(DOCS / "images/pattern.png", dpi=90)
+
+    image = photos.photo("gravel")[:96, :96]
+    maps = [
+        (f"MRRD, radii {radii}", codes, "viridis")
+        for radii, codes in zip(("1, 2", "2, 1"), fastex.mrrd(image), strict=True)
+    ]
+    sheet(
+        "codes.png",
+        [
+            ("gravel", image, "gray"),
+            ("LBP, riu2", fastex.lbp(image, mapping="riu2"), "viridis"),
+            *maps,
+        ],
+    )
+
+    tiles, query = photos.tiles(60, side=96)[0], photos.tiles(1, side=96, seed=1)[0]
+    (distances,), (found,) = fastex.TextureIndex().fit(tiles).search(query, 6)
+    matches = [(f"{d:.3f}", tiles[i], "gray") for d, i in zip(distances, found, strict=True)]
+    sheet("search.png", [("query", query[0], "gray"), *matches])
+    run(["demo", "--picture", str(DOCS / "images/mosaic.png")])
+
+
+if __name__ == "__main__":
+    (DOCS / "api.md").write_text(api_reference(), encoding="utf-8")
+    pictures()
