@@ -157,11 +157,10 @@ def print_interfaces():
 
 
 def main(count):
-    print(machine())
     with one_thread():
         cells = list(image_cells(SHAPES))
         slow, wide = sum(cell[5] < 1 for cell in cells), sum(cell[4] > 2.5 for cell in cells)
-        print(f"\nOf {len(cells)} cells, {slow} trail their peer and {wide} have a gap over 2.5×.")
+        print(f"Of {len(cells)} cells, {slow} trail their peer and {wide} have a gap over 2.5×.")
         by_ratio = sorted((cell for cell in cells if cell[5] == cell[5]), key=lambda cell: cell[5])
         for ranked in (sorted(cells, key=lambda cell: -cell[4]), by_ratio):
             print("\n" + header("feature", "size", "form", "ms", "gap", "ratio to peer"))
@@ -178,4 +177,5 @@ def main(count):
 
 
 if __name__ == "__main__":
+    print(machine(), end="\n\n")
     main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)

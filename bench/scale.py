@@ -3,7 +3,6 @@
 import contextlib
 import io
 import time
-import tracemalloc
 
 import numpy as np
 
@@ -12,16 +11,7 @@ from fastex.cli.main import run
 from fastex.models.sources import Sources
 
 from . import photos
-from .timing import best_times, figure, header, machine, one_thread, row
-
-
-def peak_mib(job):
-    """The most that NumPy, Numba and Python allocate at once. Mapped files are not counted."""
-    tracemalloc.start()
-    job()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{peak / 2**20:,.0f}"
+from .timing import best_times, figure, header, machine, one_thread, peak_mib, row
 
 
 def mapped_image(side):

@@ -3,6 +3,7 @@
 import importlib.metadata
 import platform
 import time
+import tracemalloc
 from contextlib import contextmanager
 
 import cpuinfo
@@ -59,3 +60,12 @@ def header(*cells):
 def figure(value):
     """Three significant digits, with no exponent."""
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def peak_mib(job):
+    """The most that NumPy, Numba and Python allocate at once. Mapped files are not counted."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{peak / 2**20:,.1f}"

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 import skimage.data
 from hypothesis import strategies as st
 
@@ -83,3 +84,8 @@ def circles(draw, countable=False):
     n_points = draw(st.integers(1, most) | st.sampled_from([8, most]))
     radius = draw(st.sampled_from([0.5, 1, 1.5, 2, 2**0.5, 3, 7.3]))
     return {"n_points": n_points, "radius": radius, "mapping": mapping}
+
+
+posix_only = pytest.mark.skipif(
+    os.name != "posix", reason="needs symbolic links, or any character in a name"
+)

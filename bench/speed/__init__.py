@@ -13,7 +13,7 @@ class Contest(NamedTuple):
     peer: str
     prepare_peer: Callable[[], Callable[[], Any]]  # Raises ImportError if it is not installed.
     agree: Callable[[Any, Any], bool]  # Of our output and the peer's.
-    target: float | None = None
+    target: float
 
 
 def image_cases(target):

@@ -19,7 +19,7 @@ def pipeline():
 
     yield Contest(
         *("files to predictions, default", "16 PNG files of 200²", lambda: model.predict(test)),
-        *("DINOv2-small, PyTorch", prepare_network),
+        *("DINOv2-small, PyTorch, float32", prepare_network),
         lambda a, b: min(np.mean(a == truth), np.mean(b == truth)) > 0.9,
         25,
     )

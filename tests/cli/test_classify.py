@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from helpers import posix_only
 from PIL import Image
 
 import fastex
@@ -30,6 +31,7 @@ def test_evaluate_prints_folds_and_classes(cli, folder):
     assert [fold["n_train"] for fold in result["folds"]] == [9, 9]
 
 
+@posix_only
 def test_names_stay_text_in_the_report_and_the_terminal(cli, folder, tmp_path):
     shutil.copy(folder / "moon/16.png", folder / "brick/<img src=x>.png")
     (folder / "brick").rename(folder / "<script>[bold]\x1b[2J")

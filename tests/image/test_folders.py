@@ -1,4 +1,5 @@
 import pytest
+from helpers import posix_only
 
 import fastex
 
@@ -19,6 +20,7 @@ def test_labels_and_groups(tmp_path):
     assert fastex.load_folder(tmp_path / "a/one").labels is None
 
 
+@posix_only
 def test_clutter_and_link_loops_are_passed_over(tmp_path):
     touch(tmp_path, "cafe\u0301/木 1.PNG", ".DS_Store", "README.md", ".git/x.png")
     touch(tmp_path, "cafe\u0301/._1.png", "cafe\u0301/Thumbs.db", "__MACOSX/a/1.png")

@@ -99,3 +99,25 @@ except IndexError:
     print("caught")
 """
     assert run_python(code, NUMBA_BOUNDSCHECK="1") == "caught\n"
+
+
+def test_eight_processes_on_a_cold_cache(tmp_path):
+    code = "import sys, numpy, fastex; print(int(fastex.integral_image(numpy.ones((2, 3), sys.argv[1]))[2, 3]))"
+
+    def start(dtype):
+        return run_python(code, dtype, NUMBA_CACHE_DIR=str(tmp_path))
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(start, ["u1", "f4"] * 4)) == {start("u1"), start("f4")} == {"6\n"}
+
+
+def test_a_read_only_install(tmp_path):
+    (tmp_path / "file").touch()
+    environment = {
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+        "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
+    }
+    assert (
+        run_python("import fastex; print(fastex.integral_image([[1, 2]])[1, 2])", **environment)
+        == "3.0\n"
+    )
