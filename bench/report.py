@@ -1,4 +1,4 @@
-"""``python -m bench.report [SECTION...]`` measures anew the tables and chart of docs/benchmarks.md."""
+"""``python -m bench.report [SECTION...]`` measures the tables and chart of docs/benchmarks.md."""
 
 import contextlib
 import io

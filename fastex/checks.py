@@ -49,6 +49,16 @@ def valid_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def as_tuple(name: str, values: Any, at_least: int = 1) -> tuple[Any, ...]:
+    """A sequence as a tuple, and anything else as a tuple of one."""
+    several = (
+        tuple(values) if isinstance(values, list | tuple | range) or np.ndim(values) else (values,)
+    )
+    if not at_least <= len(several) <= 64:
+        raise ValueError(f"{name} must hold from {at_least} to 64 values, not {values!r}")
+    return several
+
+
 def valid_jobs(n_jobs: Any) -> int | None:
     if n_jobs is None:
         return None

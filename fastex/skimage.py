@@ -33,7 +33,7 @@ _GMM_SETTINGS = {"covariance_type", "max_iter", "tol", "reg_covar", "random_stat
 def local_binary_pattern(image: Any, P: int, R: float, method: str = "default") -> Array:
     """As `skimage.feature.local_binary_pattern`, with exact ties."""
     checked, method = _plane(image), valid_choice("method", method.lower(), [*_MAPPINGS, "var"])
-    n_points, radius = valid_int("P", P, 1, 4096), valid_radius(R)
+    n_points, radius = valid_int("P", int(P), 1, 4096), valid_radius(R)
     if n_points > 32 and method != "var":
         return _original("local_binary_pattern")(image, P, R, method)
     if checked.array.dtype.kind == "f":

@@ -178,11 +178,7 @@ def posteriors(points: Array, centre: Array, slopes: Array, biases: Array, cutof
     for first in range(0, len(points), _BLOCK):
         some = points[first : first + _BLOCK]
         _fill_costs(some, centre, slopes, biases, block, costs)
-        n_survivors, log_likelihood = _share_out(
-            costs, len(some), cutoff, least, totals, queue, shares
-        )
-        if math.isnan(log_likelihood):
-            raise ValueError("the image is on another scale than the training images, by far")
+        n_survivors, _ = _share_out(costs, len(some), cutoff, least, totals, queue, shares)
         for j in range(n_survivors):
             found[count, 0], found[count, 1], values[count] = (
                 first + queue[0, j],

@@ -55,8 +55,14 @@ def build_features(
     return transformer
 
 
-def load_features(path: Path, channel: int | None, asked: Any) -> tuple[Any, BandFeatures]:
-    """Load any model, and return it and its features. Any that were `asked` for must be those."""
+def load_features(
+    path: Path,
+    channel: int | None,
+    features: str | None,
+    settings: list[str] | None,
+    invariant: bool,
+) -> tuple[Any, BandFeatures]:
+    """Load any model, and return it and its features. The options must not ask for others."""
     model = bands = load(path)
     if not isinstance(model, BandFeatures):
         fitted = getattr(model, "features_", model)
@@ -64,7 +70,11 @@ def load_features(path: Path, channel: int | None, asked: Any) -> tuple[Any, Ban
             raise ValueError(f"{path}: holds a {type(model).__name__}, which describes no images")
         bands = BandFeatures(fitted, getattr(model, "channel", None))
         bands.bands_ = [fitted]
-    if asked is not None and repr(asked.get_params()) != repr(bands.bands_[0].get_params()):
+    stored = bands.bands_[0]
+    asked = make_features(stored, rotation_invariant=invariant)
+    apply_settings(settings, {"features": asked})
+    is_other_kind = features is not None and type(make_features(features)) is not type(stored)
+    if is_other_kind or repr(asked.get_params()) != repr(stored.get_params()):
         raise ValueError(f"{path}: has other features than these options ask for: drop them")
     if channel is not None and (channel == ALL) != (bands.channel == ALL):
         raise ValueError(

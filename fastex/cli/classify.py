@@ -23,12 +23,12 @@ def train(
     """Train a classifier on a folder of labelled images, and save it."""
     from ..models.storage import save
     from .building import build_classifier
-    from .paths import check_output, labelled_folder
+    from .paths import check_model_output, labelled_folder
     from .session import session
 
     model = build_classifier(features, settings, invariant, classifier, channel, seed)
     paths, labels, groups = labelled_folder(folder)
-    check_output(output, paths)
+    check_model_output(output, paths)
     with session(jobs) as run:
         run.attempt(
             paths,

@@ -37,7 +37,7 @@ def evaluate(
     """
     from ..models import evaluation
     from .building import build_classifier, build_index
-    from .paths import check_output, labelled_folder
+    from .paths import PAGE_SUFFIXES, check_output, labelled_folder
     from .session import session
 
     if retrieval:
@@ -47,7 +47,7 @@ def evaluate(
     else:
         model = build_classifier(features, settings, invariant, classifier, channel, seed)
     paths, labels, groups = labelled_folder(folder)
-    check_output(report, paths)
+    check_output(report, paths, PAGE_SUFFIXES)
     uses_groups = train_per_class is None and (classifier or not retrieval)
     if uses_groups and groups is not None and not all(groups):
         raise ValueError(

@@ -54,12 +54,7 @@ def extract(
     with session(jobs, scheduler) as run:
         is_saved = model is not None and model.exists()
         if model is not None and is_saved:
-            asked = (
-                build_features(features, settings, invariant, seed)
-                if features or settings or invariant
-                else None
-            )
-            _, bands = load_features(model, band, asked)
+            _, bands = load_features(model, band, features, settings, invariant)
         else:
             check_output(model, [])
             bands = BandFeatures(build_features(features, settings, invariant, seed), band)

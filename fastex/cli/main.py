@@ -1,6 +1,7 @@
 """The ``fastex`` program: its commands, and how it ends."""
 
 import gc
+import logging
 import sys
 import warnings
 from typing import Annotated
@@ -63,6 +64,7 @@ def main() -> None:
     # Importing Numba and scikit-learn makes many objects and no garbage, so look for it less often,
     # and not at all on the way out.
     gc.set_threshold(200_000)
+    logging.getLogger("tifffile").disabled = True  # A fault is reported once, by its file's name.
     status = run()
     gc.freeze()
     sys.exit(status)

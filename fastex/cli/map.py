@@ -48,10 +48,10 @@ def map_image(
     _check_output(output, SUFFIXES, [path for path in (image, model, mask) if path])
     with session(jobs), ExitStack() as files:
         classifier: Any = None
-        transformer = build_features(features, settings, invariant, seed)
-        if model is not None:
-            asked = transformer if features or settings or invariant else None
-            loaded, bands = load_features(model, channel, asked)
+        if model is None:
+            transformer = build_features(features, settings, invariant, seed)
+        else:
+            loaded, bands = load_features(model, channel, features, settings, invariant)
             if bands.channel == ALL:
                 raise ValueError(f"{model}: has features for several bands, but a map takes one")
             transformer, channel = bands.bands_[0], bands.channel
@@ -59,6 +59,10 @@ def map_image(
 
         tags, pixels = geotiff.read_tags(image), files.enter_context(open_image(image, channel))
         counts = mask and files.enter_context(open_image(mask, as_mask=True))
+        if counts and counts.shape != pixels.shape[:2]:
+            raise ValueError(
+                f"{mask}: has shape {counts.shape}, but the image has {pixels.shape[:2]}"
+            )
         raster = Raster(pixels, counts, geotiff.declared_nodata(tags) if nodata is None else nodata)
         if min(raster.shape) < window:
             raise ValueError(

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from ..checks import Array
 from ..image.folders import load_folder
+from ..models.archive import is_archive
+
+PAGE_SUFFIXES = (".html", ".htm")
 
 
 def labelled_folder(root: Path) -> tuple[list[Path], Array, Array | None]:
@@ -35,7 +38,7 @@ def pair_masks(
 ) -> tuple[list[Path], dict[int, Path | str], list[Path]]:
     """Return the images less any that are masks, each one's mask or why it has none, and all masks.
 
-    A mask has its image's name, with any extension. Among several, the subfolders decide.
+    A mask has its image's name, with any extension. Its subfolders, if any, are the image's too.
     """
     masks, root = load_folder(folder).paths, folder.resolve()
     paths = [path for path in paths if root not in (path.parent.resolve() / path.name).parents]
@@ -44,16 +47,11 @@ def pair_masks(
     by_key = defaultdict(list)
     for mask in masks:
         by_key[_key(mask.relative_to(folder))].append(mask)
-    by_stem: dict[str, list[Path]] = defaultdict(list)
-    for key, found in by_key.items():
-        by_stem[key[-1]] += found
 
     def candidates(path: Path) -> list[Path]:
         key = _key(path.absolute())
-        found = next(filter(None, (by_key.get(key[i:]) for i in range(len(key)))), by_stem[key[-1]])
-        return [
-            mask for mask in found if mask.name == path.name and len({m.parent for m in found}) == 1
-        ] or found
+        found = next(filter(None, (by_key.get(key[i:]) for i in range(len(key)))), [])
+        return [mask for mask in found if mask.name == path.name] or found
 
     choices = [candidates(path) for path in paths]
     users = Counter(
@@ -73,6 +71,13 @@ def pair_masks(
 
 def _key(path: Path) -> tuple[str, ...]:
     return tuple(unicodedata.normalize("NFC", part) for part in (*path.parent.parts, path.stem))
+
+
+def check_model_output(output: Path, inputs: Iterable[Path]) -> None:
+    """As `check_output`. A model has no set extension, so it replaces only another of its kind."""
+    check_output(output, inputs)
+    if output.is_file() and output.stat().st_size and not is_archive(output):
+        raise ValueError(f"{output}: exists, and is not a fastex file: name another to write")
 
 
 def check_output(

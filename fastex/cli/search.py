@@ -28,13 +28,14 @@ def index(
 ) -> None:
     """Index a folder for search.
 
-    Run again, it describes only the new and changed files, and drops the missing.
+    Run again, it describes only the new and changed files, and drops the missing. Images
+    from other folders stay in the index.
     """
     from ..image.folders import load_folder
     from ..models.index import TextureIndex
     from ..models.storage import save
     from .building import build_index, describe, load_as
-    from .paths import check_output, labelled_folder
+    from .paths import check_model_output, labelled_folder
     from .session import session
 
     with session(jobs, scheduler) as run:
@@ -42,10 +43,8 @@ def index(
         is_update = output.is_file() and output.stat().st_size > 0 and not rebuild
         if is_update:
             asked, model = model, load_as(TextureIndex, output, None)
-            defaults = {parameter.name: parameter.default for parameter in context.command.params}
-            has_options = any(
-                context.params[name] not in (defaults[name], ()) for name in _DESCRIBING
-            )
+            sources = [context.get_parameter_source(name) for name in _DESCRIBING]
+            has_options = any(source and source.name != "DEFAULT" for source in sources)
             if has_options and describe(asked) != describe(model):
                 raise ValueError(
                     f"{output}: was made with other options: drop them, or add --rebuild"
@@ -54,7 +53,7 @@ def index(
             paths, labels = load_folder(folder).paths, None
         else:
             paths, labels, _ = labelled_folder(folder)
-        check_output(output, paths)
+        check_model_output(output, paths)
 
         before = _versions(model) if is_update else set()
         store = model.update if is_update else model.fit
@@ -93,13 +92,15 @@ def search(
 
     from ..models.index import TextureIndex
     from .building import load_as
-    from .paths import check_output
+    from .paths import PAGE_SUFFIXES, check_output
     from .session import session
 
     with session(jobs):
         model = load_as(TextureIndex, index, channel)
         stored = (model.sources_.path(position) for position in range(len(model.sources_)))
-        check_output(report, itertools.chain([index, image], map(Path, filter(None, stored))))
+        check_output(
+            report, itertools.chain([index, image], map(Path, filter(None, stored))), PAGE_SUFFIXES
+        )
         (distances,), (positions,) = model.search([image], k)
         matches = [
             {

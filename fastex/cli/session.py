@@ -46,9 +46,11 @@ class Session:
                 raise self._fatal(f"of the rest, {error}") from None
 
     def _fatal(self, consequence: str) -> ValueError:
-        """One error for failures that leave nothing to do. They mostly share a cause."""
+        """The error for failures that leave nothing to do. If they share a cause, it says all."""
+        if len({failure.partition(": ")[2] for failure in self.failures}) > 1:
+            return ValueError(consequence)
         (first, *others), self.failures = self.failures, []
-        more = f" ({len(others):,} more failed)" if others else ""
+        more = f" (and so for {len(others):,} more)" if others else ""
         return ValueError(f"{first}{more}; {consequence}")
 
 

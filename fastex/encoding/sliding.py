@@ -1,5 +1,6 @@
 """Fisher vectors of a grid of overlapping windows, from one pass of posteriors."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from ..checks import Array
 from ..kernels import fisher, sliding
 from ..kernels import mixture as kernels
 from .moments import CHUNK, Mixture
+
+_WILD = 100  # Deviations of the widest Gaussian.
 
 
 class Placed(NamedTuple):
@@ -24,32 +27,41 @@ def window_vectors(
 ) -> Array:
     """The Fisher vector of the descriptors wholly inside each window, or NaN if there are none."""
     centre, slopes, biases, parameters, _ = mixture.packed
-    shape, chunks = mixture.gaussians.means.shape, []
+    weights, means, variances = mixture.gaussians
+    # A term that is added and later taken away would leave the rounding of its size behind, so
+    # wild descriptors, as from an unmasked no-data value, are added to each window apart.
+    tame = np.abs(means).max() + _WILD * np.sqrt(variances.max())
+    chunks, wild = [], []
     for batch in batches:
         spans = np.column_stack([*_holders(rows, batch.rows), *_holders(cols, batch.cols)])
-        kept = np.flatnonzero((spans[:, 0] < spans[:, 1]) & (spans[:, 2] < spans[:, 3]))
-        for start in range(0, len(kept), CHUNK):
-            points = batch.points[kept[start : start + CHUNK]]
+        is_held = (spans[:, 0] < spans[:, 1]) & (spans[:, 2] < spans[:, 3])
+        if np.abs(batch.points).max(initial=0) > tame:
+            is_wild = is_held & (np.abs(batch.points).max(axis=1) > tame)
+            wild.append((batch.points[is_wild], spans[is_wild], batch.weight))
+            is_held &= ~is_wild
+        for kept in np.array_split(np.flatnonzero(is_held), len(is_held) // CHUNK + 1):
+            points = batch.points[kept]
             pairs, shares = kernels.posteriors(points, centre, slopes, biases, cutoff)
-            chunks.append(
-                (
-                    points,
-                    spans[kept[start : start + CHUNK]],
-                    pairs,
-                    shares * np.float32(batch.weight),
-                )
-            )
+            chunks.append((points, spans[kept], pairs, shares * np.float32(batch.weight)))
 
-    sums, counts = np.empty((len(cols) + 1, 2, *shape)), np.empty(len(cols) + 1, np.int64)
-    out = np.full((len(rows), len(cols), sums[0].size), np.nan, np.float32)
+    sums, counts = np.empty((len(cols) + 1, 2, *means.shape)), np.empty(len(cols) + 1, np.int64)
+    out = np.full((len(rows), len(cols), 2 * means.size), np.nan, np.float32)
     for row in range(len(rows)):
         sums[:], counts[:] = 0, 0
         for chunk in chunks:
             sliding.mark_changes(*chunk, centre, parameters, row, sums, counts)
         for col, count in enumerate(counts.cumsum()[:-1]):
             sums[col + 1] += sums[col]
-            if count:
-                fisher.normalise(sums[col], mixture.gaussians.weights, power, out[row, col])
+            with suppress(ValueError):  # Past float32's range, the window stays NaN.
+                for points, spans, weight in wild:
+                    is_inside = ((spans[:, ::2] <= (row, col)) & (spans[:, 1::2] > (row, col))).all(
+                        1
+                    )
+                    if is_inside.any():
+                        sums[col] += weight * mixture.moments(points[is_inside], cutoff).sums
+                        count += 1
+                if count:
+                    fisher.normalise(sums[col], weights, power, out[row, col])
     return out
 
 

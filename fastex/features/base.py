@@ -119,10 +119,10 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """Prepare to describe windows of an image, of which `sample` has a few pieces or all."""
         return cut_out_mapper(self._describer(), self.n_features_out())
 
-    def _check_scale(self, pieces: list[CheckedImage]) -> None:
+    def _check_scale(self, pieces: list[CheckedImage], subject: str = "") -> None:
         """Refuse an image on another scale. Features that depend on scale learn `peaks_`."""
         if hasattr(self, "peaks_"):
-            scale.check_scale(pieces, self.peaks_)
+            scale.check_scale(pieces, self.peaks_, subject)
 
     def _column_names(self) -> Iterable[str]:
         raise NotImplementedError

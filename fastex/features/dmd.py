@@ -111,7 +111,7 @@ class DMDFisher(TextureTransformer):
             return grid.take(plan.choose(index, grid.n_patches)), scale.peak(image)
 
         samples, peaks = zip(*images.map("Sampling descriptors", sample), strict=True)
-        trained = scale.training_peaks(peaks)
+        trained = scale.training_peaks(images, peaks)
         gmm.fit(plan.gather(list(samples), gmm.n_components))
         self.pattern_, self.gmm_, self.peaks_ = pattern, gmm, trained
 

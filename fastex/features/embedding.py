@@ -9,6 +9,7 @@ import numpy as np
 from ..checks import (
     Array,
     Seed,
+    as_tuple,
     valid_choice,
     valid_flag,
     valid_generator,
@@ -21,7 +22,6 @@ from ..descriptors.multiscale.kinds import FACTORS
 from ..descriptors.multiscale.parts import PART_NAMES, Part, make_parts
 from ..descriptors.multiscale.tones import learn_tones, measure_tones
 from ..descriptors.multiscale.walk import Walk
-from ..descriptors.patterns.parameters import as_tuple
 from ..encoding.components import principal_axes
 from ..encoding.gmm import DiagonalGMM
 from ..image import scale
@@ -112,7 +112,7 @@ class TextureEmbedding(TextureTransformer):
         measures = images.map(
             "Measuring contrast", lambda _, image: (measure_tones(image), scale.peak(image))
         )
-        peaks = scale.training_peaks(peak for _, peak in measures)
+        peaks = scale.training_peaks(images, [peak for _, peak in measures])
         tones = learn_tones([one for one, _ in measures], max(peaks.values()), "colour" in names)
         parts = {
             n: p for n, p in parts.items() if n in names and (n != "colour" or tones.has_colour)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_array, valid_choice, valid_flag
+from ..checks import Array, as_tuple, valid_array, valid_choice, valid_flag
 from ..descriptors.cooccurrence import parameters
 from ..descriptors.cooccurrence.glcm import Quantiser, folded_statistics, pair_statistics
-from ..descriptors.patterns.parameters import as_tuple
 from ..descriptors.windows import Windows, tally
 from ..image import scale
 from ..image.checking import CheckedImage, NothingCounts
@@ -68,22 +67,26 @@ class GLCM(TextureTransformer):
         self.n_jobs = n_jobs
 
     def invariant_settings(self) -> dict[str, Any]:
-        return {"average": True}
+        offsets = self._settings()[0]
+        offsets += [(dx, -dy) for dy, dx in offsets]
+        distinct = dict.fromkeys(max((dy, dx), (-dy, -dx)) for dy, dx in offsets)
+        return {"average": True, "offsets": tuple(distinct)}
 
     def _learn(self, images: ImageSequence, y: Any) -> None:
         self._settings()
         given = None if self.value_range is None else parameters.valid_range(self.value_range)
         share = max(_SAMPLE // len(images), 16)
 
-        def measure(_: int, image: CheckedImage) -> tuple[Any, tuple[str, float]]:
-            return None if given else _some_pixels(image, share), scale.peak(image)
+        def measure(index: int, image: CheckedImage) -> tuple[Any, tuple[str, float]]:
+            return None if given else _some_pixels(image, share, index), scale.peak(image)
 
         samples, peaks = zip(*images.map("Measuring the range", measure), strict=True)
-        trained = scale.training_peaks(peaks)
+        trained = scale.training_peaks(images, peaks)
         if given:
             self.value_range_ = np.array(given) * scale.training_gain(trained, "value_range")
         else:
-            self.value_range_ = _robust_range(np.concatenate(samples))
+            pixels, rates = zip(*samples, strict=True)
+            self.value_range_ = _robust_range(np.concatenate(pixels), sum(rates))
         self.peaks_ = trained
 
     def _describer(self) -> Describer:
@@ -129,7 +132,8 @@ class GLCM(TextureTransformer):
             for name in given
         ]
         valid_flag("average", self.average)
-        return *parameters.valid_offsets(self.offsets, self.levels), list(dict.fromkeys(names))
+        offsets, levels = parameters.valid_offsets(self.offsets, self.levels)
+        return list(dict.fromkeys(offsets)), levels, list(dict.fromkeys(names))
 
     def _quantiser(self, image: CheckedImage) -> Quantiser:
         low, high = (self.value_range_ / scale.gain(image)).tolist()
@@ -145,24 +149,28 @@ class GLCM(TextureTransformer):
         return (f"glcm_{name}{suffix}" for name in names for suffix in suffixes)
 
 
-def _some_pixels(image: CheckedImage, count: int) -> Array:
-    """About `count` of the pixels that count, evenly spread, after `scale.gain`."""
+def _some_pixels(image: CheckedImage, count: int, seed: int) -> tuple[Array, float]:
+    """About `count` of the pixels that count, after `scale.gain`, and the share that they are."""
     (height, width), parts = image.shape, [np.empty(0)]
     skip = (counted_area(image) // count) | 1
     while np.gcd(skip, max(width, 1)) > 1:  # Or only some columns would be seen.
         skip += 2
     for top in range(0, height, strip_height(width)):
         pixels, has_gaps = gapped_pixels(image.crop(slice(top, top + strip_height(width))))
-        parts.append((pixels[~np.isnan(pixels)] if has_gaps else pixels.reshape(-1))[::skip].copy())
-    return np.concatenate(parts) * scale.gain(image)
+        counted = pixels[~np.isnan(pixels)] if has_gaps else pixels.reshape(-1)
+        parts.append(counted[(seed + top) % skip :: skip].copy())
+    return np.concatenate(parts) * scale.gain(image), 1 / skip
 
 
-def _robust_range(pixels: Array) -> Array:
-    """The range without its tails or, if nearly all pixels are equal, without the others' tails."""
+def _robust_range(pixels: Array, n_hot: float) -> Array:
+    """The range without its tails or, if nearly all pixels are equal, without the others' tails.
+
+    One hot pixel in every image would put about `n_hot` among these, so a tail is longer.
+    """
     if not len(pixels):
         return np.array([0.0, 1.0])
     pixels = np.sort(pixels)
-    tail = min(int(len(pixels) * _TAIL) + 1, (len(pixels) - 1) // 2)
+    tail = min(int(len(pixels) * _TAIL + 2 * n_hot) + 1, len(pixels) // 10)
     low, high = pixels[tail], pixels[-1 - tail]
     if low == high and len(others := pixels[pixels != low]):
         inner = others[[len(others) // 20, -1 - len(others) // 20]]

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..checks import Array, valid_int
+from ..checks import Array, as_tuple, valid_int
 from ..descriptors.patterns.coder import Coder
-from ..descriptors.patterns.parameters import as_tuple, valid_bins, valid_points, valid_radius
+from ..descriptors.patterns.parameters import valid_bins, valid_points, valid_radius
 from ..descriptors.windows import Windows
 from ..image.checking import CheckedImage
 from ..kernels.runtime import map_ranges

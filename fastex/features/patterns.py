@@ -16,7 +16,7 @@ from ..descriptors.patterns.parameters import MAX_RADIUS
 from ..descriptors.wavelets import Cascade
 from ..image import scale
 from ..image.checking import CheckedImage
-from ..image.planes import counted_area, grey_pixels
+from ..image.planes import grey_pixels
 from ..image.sequences import ImageSequence
 from .histograms import CircleHistograms, PatternHistograms
 
@@ -233,10 +233,10 @@ class LTP(CircleHistograms):
         circle = self._circles()[0]
 
         def measure(_: int, image: CheckedImage) -> tuple[float, tuple[str, float]]:
-            return circle_means(image, *circle)[0] * scale.gain(image), scale.peak(image)
+            return circle_means([image], *circle)[0] * scale.gain(image), scale.peak(image)
 
         contrasts, peaks = zip(*images.map("Measuring contrast", measure), strict=True)
-        peaks_by_dtype = scale.training_peaks(peaks)
+        peaks_by_dtype = scale.training_peaks(images, peaks)
         rounding = 1e-12 * max(peaks_by_dtype.values())  # A flat image has no contrast to learn.
         if self.threshold is None:
             self.threshold_ = float(
@@ -293,27 +293,17 @@ class CLBP(CircleHistograms):
         self.grid = grid
         self.n_jobs = n_jobs
 
-    def _coder(self, image: CheckedImage | None = None) -> Coder:
-        maps = [
-            CompletedMap(
-                *circle, self.mapping, (0, 0) if image is None else circle_means(image, *circle)
-            )
-            for circle in self._circles()
-        ]
-        return Coder(maps, tone=grey_pixels)
-
-    def _coders(self) -> Callable[[CheckedImage], Coder]:
-        return self._coder
-
     def needs_sample(self, dtype: np.dtype) -> bool:
         return True
 
+    def _coder(self) -> Coder:
+        return self._map_coder([])
+
+    def _coders(self) -> Callable[[CheckedImage], Coder]:
+        return lambda image: self._map_coder([image])
+
     def _map_coder(self, sample: list[CheckedImage]) -> Coder:
-        areas = [counted_area(piece) for piece in sample]
-        maps = []
-        for circle in self._circles():
-            means = np.average(
-                [circle_means(piece, *circle) for piece in sample], 0, areas if any(areas) else None
-            )
-            maps.append(CompletedMap(*circle, self.mapping, tuple(means)))
+        maps = [
+            CompletedMap(*one, self.mapping, circle_means(sample, *one)) for one in self._circles()
+        ]
         return Coder(maps, tone=grey_pixels)

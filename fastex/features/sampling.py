@@ -1,4 +1,4 @@
-"""Choosing the descriptors that a vocabulary is learnt from: a bounded number, classes alike."""
+"""Drawing descriptors and images at random, with every class treated alike."""
 
 from typing import Any
 
@@ -15,8 +15,7 @@ class SamplePlan:
 
     def __init__(self, n_items: int, y: Any, size: int, generator: np.random.Generator) -> None:
         classes = _classes(n_items, y)
-        order = generator.permutation(n_items)
-        order = order[np.argsort(classes[order], kind="stable")]
+        order = shuffled_by_class(classes, generator)
         self._members = np.split(order, np.bincount(classes).cumsum()[:-1])
         self._quotas = np.empty(n_items, np.int64)
         for members in self._members:
@@ -43,10 +42,24 @@ class SamplePlan:
 
 def balanced_subset(n_items: int, y: Any, size: int, generator: np.random.Generator) -> Array:
     """The sorted positions of up to `size` items, taken from each class in turn."""
-    classes, order = _classes(n_items, y), generator.permutation(n_items)
-    order = order[np.argsort(classes[order], kind="stable")]
-    ranks = np.arange(n_items) - classes[order].searchsorted(classes[order])
-    return np.sort(order[np.lexsort([generator.random(n_items), ranks])[:size]])
+    ranks = class_ranks(_classes(n_items, y), generator)
+    return np.sort(np.lexsort([generator.random(n_items), ranks])[:size])
+
+
+def class_ranks(labels: Array, generator: np.random.Generator) -> Array:
+    """Each item's place in a shuffle of its own class."""
+    order = shuffled_by_class(labels, generator)
+    return (np.arange(len(labels)) - labels[order].searchsorted(labels[order]))[order.argsort()]
+
+
+def stratified_folds(labels: Array, n_folds: int, generator: np.random.Generator) -> Array:
+    """Each item's fold. Classes are dealt out in turn, so even the smallest is spread."""
+    return shuffled_by_class(labels, generator).argsort() % n_folds
+
+
+def shuffled_by_class(labels: Array, generator: np.random.Generator) -> Array:
+    order = generator.permutation(len(labels))
+    return order[np.argsort(labels[order], kind="stable")]
 
 
 def _classes(n_items: int, y: Any) -> Array:

@@ -1,5 +1,6 @@
 """Opening an image file without reading it all: ``.npy``, Zarr, and large TIFF."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,24 +10,14 @@ import numpy as np
 import tifffile
 
 from ..checks import Array
-from .bands import ALL, pick_band
+from .bands import ALL
 from .checking import ImageError
 from .labels import read_labels
+from .raster import View, one_band
 from .reading import read_image
 from .tiff import as_shown, locate
 
 _WHOLE_BYTES = 2**26  # A smaller TIFF is simply read.
-
-
-class View:
-    """A lazy (H, W) or (H, W, 3) image, of which `read` gives any rectangle."""
-
-    def __init__(self, read: Any, height: int, width: int) -> None:
-        corner = read(slice(0, 1), slice(0, 1))
-        self._read, self.shape, self.dtype = read, (height, width, *corner.shape[2:]), corner.dtype
-
-    def __getitem__(self, box: tuple[slice, slice]) -> Array:
-        return self._read(*box)
 
 
 @contextmanager
@@ -42,8 +33,8 @@ def open_image(path: Path, channel: int | None = None, as_mask: bool = False) ->
 def _open(path: Path, channel: int | None, stored: bool) -> Iterator[Any]:
     if path.is_dir() or path.suffix.lower() == ".npy":
         try:
-            array = _open_zarr(path) if path.is_dir() else np.load(path, mmap_mode="r")
-            image = _one_band(array, channel)
+            array = _open_zarr(path) if path.is_dir() else np.lib.format.open_memmap(path, "r")
+            image = one_band(array, channel)
         except (ValueError, EOFError) as error:
             raise ImageError(f"{path}: {error}") from None
         yield image
@@ -55,22 +46,14 @@ def _open(path: Path, channel: int | None, stored: bool) -> Iterator[Any]:
 
 
 def _open_zarr(path: Path) -> Any:
+    if not any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup")):
+        raise ValueError("is a folder, and not an image or a Zarr array")
     import zarr
 
     store = zarr.open(path, mode="r")
     if isinstance(store, zarr.Group):
         raise ValueError(f"is a Zarr group: name one of its arrays ({', '.join(store.keys())})")
     return store
-
-
-def _one_band(array: Any, channel: int | None) -> Any:
-    if array.ndim not in (2, 3):
-        raise ValueError(f"has shape {array.shape}, not (H, W) or (H, W, bands)")
-    if array.ndim == 2 or (channel is None and array.shape[2] in (3, 4)):
-        pick_band(channel or 0, 1)
-        return array
-    band = pick_band(channel, array.shape[2])
-    return View(lambda rows, cols: array[rows, cols, band], *array.shape[:2])
 
 
 def _is_large_tiff(path: Path) -> bool:
@@ -80,7 +63,7 @@ def _is_large_tiff(path: Path) -> bool:
             page = tiff.pages.first
             is_plain = page.imagedepth == 1 and page.tags.valueof(274, 1) == 1
             return bool(page.nbytes > _WHOLE_BYTES and is_plain and not tiff.series[0].is_truncated)
-    except (tifffile.TiffFileError, IndexError):
+    except (tifffile.TiffFileError, struct.error, IndexError):
         return False
 
 

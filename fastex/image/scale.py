@@ -1,12 +1,14 @@
 """The scale rule of estimators: one picture gives one answer, whatever its dtype."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..kernels.runtime import map_ranges
 from .checking import CheckedImage, ImageError
 from .planes import strip_height, valid_pixels
+from .sequences import ImageSequence
 
 _MAX_RATIO = 16
 
@@ -40,22 +42,31 @@ def peak(image: CheckedImage) -> tuple[str, float]:
     return image.array.dtype.name, max(parts, default=0.0) * gain(image)
 
 
-def training_peaks(peaks: Iterable[tuple[str, float]]) -> dict[str, float]:
-    """Gather the training images' peaks by dtype, and check that the dtypes agree on a scale."""
+def training_peaks(images: ImageSequence, peaks: Sequence[tuple[str, float]]) -> dict[str, float]:
+    """Gather the peaks by dtype. Images of a dtype on another scale than the commonest fail."""
     by_dtype: dict[str, float] = {}
     for dtype, value in peaks:
         by_dtype[dtype] = max(value, by_dtype.get(dtype, 0.0))
-    for dtype, value in by_dtype.items():
-        if mismatch := _mismatch(dtype, value, by_dtype):
-            raise ValueError(f"some training images are {mismatch}")
+    ((usual, _),) = Counter(dtype for dtype, _ in peaks).most_common(1)
+    mismatches = {
+        dtype: _mismatch(dtype, value, {usual: by_dtype[usual]})
+        for dtype, value in by_dtype.items()
+    }
+
+    def check(index: int) -> None:
+        if mismatch := mismatches[peaks[index][0]]:
+            raise ImageError(f"is {mismatch}")
+
+    if any(mismatches.values()):
+        images.each("Checking scales", check)
     return by_dtype
 
 
-def check_scale(pieces: list[CheckedImage], trained: dict[str, float]) -> None:
+def check_scale(pieces: list[CheckedImage], trained: dict[str, float], subject: str) -> None:
     """Refuse an image of a new dtype that is plainly on another scale than the training images."""
     is_new = pieces and pieces[0].array.dtype.name not in trained
     if is_new and (mismatch := _mismatch(*max(map(peak, pieces)), trained)):
-        raise ImageError(f"is {mismatch}")
+        raise ImageError(f"{subject}is {mismatch}")
 
 
 def _mismatch(dtype: str, value: float, trained: dict[str, float]) -> str | None:

@@ -21,9 +21,9 @@ _Result = TypeVar("_Result")
 class ImageFailures(ImageError):
     """Every image that failed in one pass, as messages by position in the caller's `X`."""
 
-    def __init__(self, failures: dict[int, str]) -> None:
+    def __init__(self, failures: dict[int, str], empty: Iterable[int] = ()) -> None:
         super().__init__(failures[min(failures)])
-        self.failures = failures
+        self.failures, self.empty = failures, set(empty)  # Those in which nothing counts.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,6 +83,7 @@ class ImageSequence(Sequence[Any]):
     def each(self, description: str, job: Callable[[int], _Result]) -> list[_Result]:
         """As `map`, for a job that reads the image itself."""
         failures: dict[int, str] = {}
+        empty: list[int] = []
 
         def run(index: int, _: int) -> Any:
             try:
@@ -94,13 +95,15 @@ class ImageSequence(Sequence[Any]):
                     kind = NothingCounts if isinstance(error, NothingCounts) else ImageError
                     raise (error if isinstance(error, OSError) else kind(message)) from None
                 failures[int(self.positions[index])] = message
+                if isinstance(error, NothingCounts):
+                    empty.append(int(self.positions[index]))
             finally:
                 advance(1)
 
         with stage(description, len(self)) as advance:
             results = map_ranges(run, len(self), 1)
         if failures:
-            raise ImageFailures(failures)
+            raise ImageFailures(failures, empty)
         return results
 
 

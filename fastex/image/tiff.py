@@ -36,6 +36,8 @@ def locate(tiff: Any, channel: int | None) -> tuple[list[tuple[Any, int]], int |
     if not every:
         raise ImageError("is cut off, or holds no picture")
     sizes = [one.size // math.prod(one.keyframe.shaped) for one in every]
+    if _links_past_the_end(tiff) or sum(sizes) < _stated_planes(tiff):
+        raise ImageError("is cut off: some of its pages are missing")
     if sum(sizes) > _MAX_PLANES:
         raise ImageError(f"is too large to read: {sum(sizes):,} pages, of {_MAX_PLANES:,} allowed")
     planes = [
@@ -47,6 +49,21 @@ def locate(tiff: Any, channel: int | None) -> tuple[list[tuple[Any, int]], int |
     band = pick_band(channel, int(ends[-1]))
     index = int(ends.searchsorted(band, "right"))
     return [planes[index]], band - (int(ends[index - 1]) if index else 0)
+
+
+def _links_past_the_end(tiff: Any) -> bool:
+    """Whether the last page that could be read points to another. tifffile only logs that."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    link = tiff.filehandle.read(tiff.tiff.offsetsize)
+    return (
+        int.from_bytes(link, "little" if tiff.byteorder == "<" else "big")
+        > tiff.filehandle.size - 18
+    )
+
+
+def _stated_planes(tiff: Any) -> int:
+    """ImageJ counts its planes, or sometimes their samples."""
+    return int((tiff.imagej_metadata or {}).get("images", 1)) // tiff.pages.first.samplesperpixel
 
 
 def _check_size(n_samples: int) -> None:

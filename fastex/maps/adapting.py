@@ -1,6 +1,7 @@
 """Making any `features` argument ready to describe parts of one image."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,37 @@ from ..features.base import Describer, TextureTransformer
 from ..features.names import make_features
 from ..image.checking import CheckedImage, NothingCounts
 from ..image.planes import counted_area
+from ..image.sequences import ImageFailures, ImageSequence, valid_images
 
 
 def ready_features(features: Any, sample: Callable[[], list[CheckedImage]]) -> TextureTransformer:
     """A fitted transformer is used as it is. Anything else first learns from the image itself."""
-    if isinstance(features, str) or not _is_fitted(features):
+    if not _is_fitted(features):
         features = make_features(features)
-        is_ours = isinstance(features, TextureTransformer)
-        features.fit(_usable(sample()) if not is_ours or features.learns else [])
+        if not isinstance(features, TextureTransformer):
+            features.fit([*map(as_array, sample())])
+        elif not features.learns:
+            features.fit([])
+        elif not fit_where_possible(features, valid_images(map(as_array, sample()))):
+            # No patch fits anywhere, so every result will be NaN. A stand-in gives it a length.
+            features.fit([np.eye(128, dtype=sample()[0].array.dtype)])
     if isinstance(features, TextureTransformer):
         return features
     return _Foreign(features, sample()[0])
+
+
+def fit_where_possible(features: Any, images: ImageSequence) -> bool:
+    """Fit on the images in which something counts. Return whether there are any."""
+    images = replace(images, finds_all_failures=True)
+    while images:
+        try:
+            features.fit(images)
+            return True
+        except ImageFailures as error:
+            if others := {i: cause for i, cause in error.failures.items() if i not in error.empty}:
+                raise ImageFailures(others) from None
+            images = images[~np.isin(images.positions, list(error.empty))]
+    return False
 
 
 def as_array(image: CheckedImage) -> Array:
@@ -34,17 +55,13 @@ def as_array(image: CheckedImage) -> Array:
     return np.ma.array(image.array, mask=hidden)
 
 
-def _usable(pieces: list[CheckedImage]) -> list[Array]:
-    """The pieces that are not mostly gaps, since a sliver may hold no patch."""
-    fullest = max(map(counted_area, pieces))
-    return [as_array(piece) for piece in pieces if 4 * counted_area(piece) >= fullest]
-
-
 def _is_fitted(features: Any) -> bool:
-    if not hasattr(features, "transform"):
-        return False
+    if not isinstance(features, BaseEstimator):
+        return hasattr(features, "transform")
+    if hasattr(features, "steps"):  # scikit-learn looks only at a pipeline's last step.
+        return all(step in (None, "passthrough") or _is_fitted(step) for _, step in features.steps)
     try:
-        check_is_fitted(features) if isinstance(features, BaseEstimator) else None
+        check_is_fitted(features)
     except NotFittedError:
         return False
     return True

@@ -1,5 +1,6 @@
 """Writing a map as a float32 TIFF with named bands, placed over the GeoTIFF that it describes."""
 
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -23,7 +24,7 @@ def read_tags(path: Path) -> dict[int, Any]:
             tags = tiff.pages.first.tags
             codes = _SCALE, _TIEPOINTS, _MATRIX, _KEYS, _NUMBERS, _TEXTS, _NODATA
             return {code: tags[code].value for code in codes if code in tags}
-    except (tifffile.TiffFileError, OSError, IndexError):
+    except (tifffile.TiffFileError, struct.error, OSError, IndexError):
         return {}
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..checks import Array, valid_jobs
 from ..features.base import Describer
-from ..features.names import make_features
 from ..image.checking import CheckedImage, NothingCounts, estimator_image
 from ..image.labels import valid_regions
+from ..image.planes import strip_height
 from ..kernels.runtime import limit_threads, map_ranges
 from .adapting import ready_features
 
@@ -21,7 +21,7 @@ class Regions(NamedTuple):
 
 
 def region_features(image: Any, labels: Any, features: Any = "table") -> dict[str, Array]:
-    """Describe each region of a label image. No pixel outside a region changes its row.
+    """Describe each region of a label image, from its own pixels alone.
 
     Parameters
     ----------
@@ -29,7 +29,8 @@ def region_features(image: Any, labels: Any, features: Any = "table") -> dict[st
     labels : (H, W) integer or bool array
         0 is the background.
     features : str or transformer
-        Unless it is fitted, it first learns from this image. Pass a fitted one to compare images.
+        Unless it is fitted, it first learns from all the regions. Pass a fitted one to compare
+        images.
 
     Returns
     -------
@@ -46,8 +47,8 @@ def region_features(image: Any, labels: Any, features: Any = "table") -> dict[st
     checked = estimator_image(image)
     labels = valid_regions(labels, checked.shape)
     inside = checked.within(labels != 0)
-    features = ready_features(features, lambda: [inside if learns_inside(features) else checked])
-    features._check_scale([inside])
+    features = ready_features(features, lambda: [inside])
+    features._check_scale([inside], "the image ")
     with limit_threads(valid_jobs(getattr(features, "n_jobs", None))):
         regions = describe_regions(
             checked, labels, features._describer(), features.n_features_out()
@@ -56,23 +57,18 @@ def region_features(image: Any, labels: Any, features: Any = "table") -> dict[st
     return {"label": regions.labels, "pixel_count": regions.pixel_counts, **columns}
 
 
-def learns_inside(features: Any) -> bool:
-    """Ranges and thresholds are learnt inside the regions. They may be too small for patches."""
-    return getattr(make_features(features), "scaling", None) is not None
-
-
 def describe_regions(
     image: CheckedImage, labels: Array, describe: Describer, n_features: int
 ) -> Regions:
     from scipy.ndimage import find_objects
 
-    present, sizes = np.unique(labels[labels != 0], return_counts=True)
-    # Labels may be huge or negative, so they are renumbered from 1.
-    boxes = (
-        find_objects(np.where(labels != 0, present.searchsorted(labels) + 1, 0))
-        if len(present)
-        else []
-    )
+    is_inside = labels != 0
+    present, sizes = np.unique(labels[is_inside], return_counts=True)
+    numbers = np.zeros(labels.shape, np.min_scalar_type(len(present)))  # Labels may be any size.
+    for top in range(0, len(labels), rows := strip_height(labels.shape[1])):
+        strip = slice(top, top + rows)
+        numbers[strip][is_inside[strip]] = present.searchsorted(labels[strip][is_inside[strip]]) + 1
+    boxes = find_objects(numbers) if len(present) else []
     vectors = np.full((len(present), n_features), np.nan, np.float32)
 
     def fill(index: int, _: int) -> None:

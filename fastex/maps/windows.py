@@ -78,10 +78,7 @@ class WindowMap:
         sample = cache(raster.sample)
         self.raster, self.features = raster, ready_features(features, sample)
         pieces = sample() if self.features.needs_sample(raster.image.dtype) else [raster.blank()]
-        try:
-            self.features._check_scale(pieces)
-        except ValueError as error:
-            raise ValueError(f"the image {error}") from None
+        self.features._check_scale(pieces, "the image ")
         self._job = BlockJob(self.features, pieces, window, step, raster.nodata, reduce, depth)
         self.window, self.step = window, step
         self._n_jobs = valid_jobs(n_jobs or getattr(self.features, "n_jobs", None))

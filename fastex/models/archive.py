@@ -27,6 +27,12 @@ class ForeignFile(ValueError):
     """The file is not one that this version can open. The message says why."""
 
 
+def is_archive(path: Path) -> bool:
+    """Whether a file begins as ours do, even if it is cut off."""
+    with path.open("rb") as file:
+        return file.read(_HEADER.size + len(_MANIFEST))[_HEADER.size :] == _MANIFEST.encode()
+
+
 def write_archive(path: str | os.PathLike[str], model: Any, arrays: list[Array]) -> None:
     manifest = json.dumps({"format_version": FORMAT_VERSION, "model": model}, indent=1)
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:

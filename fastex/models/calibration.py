@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ..checks import Array
-from ..features.sampling import balanced_subset
+from ..features.sampling import balanced_subset, stratified_folds
 from ..kernels.pairwise import inner_products
 from .hyperplanes import Problem
 
@@ -39,9 +39,7 @@ def _folds(numbers: Array, groups: Array | None, generator: np.random.Generator)
         spread = np.bincount(np.unique(numbers * _FOLDS + folds) // _FOLDS)
         if np.mean(spread > 1) > 0.5:
             return folds
-    folds = np.empty(len(numbers), int)
-    folds[np.lexsort([generator.random(len(numbers)), numbers])] = np.arange(len(numbers)) % _FOLDS
-    return folds
+    return stratified_folds(numbers, _FOLDS, generator)
 
 
 def _likeliest(scores: Array, numbers: Array) -> float:

@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..checks import Array, Seed, valid_classes, valid_jobs
 from ..features.base import ImageEstimator
 from ..features.names import make_features
-from ..image.bands import pick_band
-from ..image.raster import Raster
+from ..image.raster import Raster, one_band
 from ..image.sequences import valid_images
 from ..kernels.runtime import limit_threads
 from ..maps.windows import WindowMap
@@ -125,7 +124,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         and None among any others. Windows about as large as the training images work best.
         """
         if self.channel is not None and np.ndim(image) == 3:
-            image = image[..., pick_band(self.channel, image.shape[2])]
+            image = one_band(image if hasattr(image, "shape") else np.asarray(image), self.channel)
         numbers = np.asarray(self.class_map(Raster(image, mask), window, step).compute())[..., 0]
         return self.labels_of(numbers)
 
@@ -139,7 +138,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         """Turn the numbers of `class_map` into the labels of `segment`."""
         classes, is_empty = self.classes_, np.isnan(numbers)
         if is_empty.any():
-            if classes.dtype.kind in "iu" and classes.min() >= 0:
+            if classes.dtype.kind in "iu" and classes.min() >= 0 and classes.max() < 2**63:
                 classes = np.append(classes.astype(np.int64), -1)
             else:
                 classes = np.append(classes, np.array("" if classes.dtype.kind == "U" else None))
@@ -156,10 +155,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
 
 def _class_numbers(classifier: Any, vectors: Array) -> Array:
-    numbers, counts = (
-        np.full((*vectors.shape[:2], 1), np.nan, np.float32),
-        ~np.isnan(vectors[..., 0]),
-    )
+    numbers = np.full((*vectors.shape[:2], 1), np.nan, np.float32)
+    counts = ~np.isnan(vectors[..., 0])
     if counts.any():
         numbers[counts, 0] = classifier.classes_.searchsorted(classifier.predict(vectors[counts]))
     return numbers

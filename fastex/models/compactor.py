@@ -10,7 +10,7 @@ from ..encoding.components import eigenvectors
 from ..features.sampling import balanced_subset
 from ..image.sequences import ImageSequence
 from ..kernels.pairwise import gram, inner_products
-from .parts import fit_vectors
+from .parts import fit_vectors, vector_batches
 
 _LENGTH = 256
 _MAX_IMAGES = 1536
@@ -27,13 +27,20 @@ class Compactor(BaseEstimator):
     def __init__(self, random_state: Seed = 0) -> None:
         self.random_state = random_state
 
-    def learn(self, features: Any, images: ImageSequence, y: Array | None) -> Self:
-        """Fit `features`, and then the projection, on a bounded sample of the images."""
+    def fit_images(self, features: Any, images: ImageSequence, y: Array | None) -> Array:
+        """Fit `features` and the projection on a bounded sample. Return every short vector."""
         generator = valid_generator(self.random_state)
         chosen = balanced_subset(len(images), y, _MAX_IMAGES, generator)
-        vectors = valid_vectors(
-            "features", fit_vectors(features, images[chosen], None if y is None else y[chosen])
-        )
+        sample = fit_vectors(features, images[chosen], None if y is None else y[chosen])
+        self._fit(valid_vectors("features", sample), generator)
+        short = np.empty((len(images), _LENGTH), np.float32)
+        short[chosen] = self.transform(sample)
+        if len(rest := np.delete(np.arange(len(images)), chosen)):
+            batches = vector_batches(features, images[rest], "Indexing", self.transform)
+            short[rest] = np.concatenate([*batches])
+        return short
+
+    def _fit(self, vectors: Array, generator: np.random.Generator) -> None:
         # Short of the mean, so that no vector is left with no direction.
         self.centre_ = (vectors.sum(axis=0, dtype=np.float64) / (len(vectors) + 1)).astype(
             np.float32
@@ -49,7 +56,6 @@ class Compactor(BaseEstimator):
         if len(axes):
             extras -= inner_products(inner_products(extras, axes), np.ascontiguousarray(axes.T))
         self.axes_ = np.vstack([axes, extras / np.float32(_LENGTH**0.5)])
-        return self
 
     def transform(self, vectors: Any) -> Array:
         centred = valid_vectors("features", vectors, len(self.centre_)) - self.centre_

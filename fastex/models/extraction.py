@@ -16,8 +16,8 @@ from ..image.checking import ImageError, estimator_image
 from ..image.labels import read_labels, valid_regions
 from ..image.reading import read_file
 from ..image.sequences import ImageSequence
-from ..maps.adapting import as_array
-from ..maps.regions import Regions, describe_regions, learns_inside
+from ..maps.adapting import as_array, fit_where_possible
+from ..maps.regions import Regions, describe_regions
 from .batches import map_batches
 from .parts import check_features
 
@@ -49,11 +49,14 @@ class BandFeatures(BaseEstimator):
                 "Counting bands", lambda i: read_file(images.name(i), ALL).shape[2]
             )
             channels = range(np.bincount(counts).argmax())
-        masks = masks if learns_inside(self.features) else None
-        reads = (functools.partial(_read_inside, channel, masks) for channel in channels)
-        self.bands_ = [
-            make_features(self.features).fit(replace(images, read=read)) for read in reads
-        ]
+        bands = [make_features(self.features) for _ in channels]
+        for band, channel in zip(bands, channels, strict=True):
+            inside = replace(images, read=functools.partial(_read_inside, channel, masks))
+            if masks is None:
+                band.fit(inside)
+            elif not fit_where_possible(band, inside):
+                raise ValueError("no region is large enough to learn these features from")
+        self.bands_ = bands
         return self
 
     def column_names(self) -> Iterator[str]:

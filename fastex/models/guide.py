@@ -26,24 +26,21 @@ class ClassGuide(BaseEstimator):
 
     def changed(self, vectors: Array, kept: Array, new_labels: Array | None) -> "ClassGuide":
         """A guide to `vectors`: those `kept` from before, then any new ones."""
-        guide, filed, was_labelled = (
-            ClassGuide(self.classifier),
-            self.filed_[kept],
-            self.is_labelled_[kept],
-        )
-        is_labelled = np.append(
-            was_labelled, np.full(len(vectors) - len(kept), new_labels is not None)
-        )
-        if new_labels is not None:
-            labels = self.classifier_.classes_[filed[was_labelled]]
-            if (labels.dtype.kind in "US") != (
-                new_labels.dtype.kind in "US"
-            ) and "O" not in labels.dtype.kind + new_labels.dtype.kind:
-                raise ValueError("y must be of the stored labels' kind: all text, or all numbers")
-            return guide.fit(vectors, np.append(labels, new_labels), is_labelled)
-        guide.classifier_, guide.is_labelled_ = self.classifier_, is_labelled
-        guide.filed_ = np.append(filed, self.ranked(vectors[len(kept) :])[:, 0])
-        return guide
+        was_labelled = self.is_labelled_[kept]
+        is_labelled = np.append(was_labelled, [new_labels is not None] * (len(vectors) - len(kept)))
+        guide = ClassGuide(self.classifier)
+        if new_labels is None:
+            guide.classifier_, guide.is_labelled_ = self.classifier_, is_labelled.astype(bool)
+            guide.filed_ = np.append(self.filed_[kept], self.ranked(vectors[len(kept) :])[:, 0])
+            return guide
+        labels = self.labels()[kept][was_labelled]
+        if isinstance(self.labels()[0], str) != isinstance(new_labels[0], str):
+            raise ValueError("y must be of the stored labels' kind: all text, or all numbers")
+        return guide.fit(vectors, np.append(labels, new_labels), is_labelled)
+
+    def labels(self) -> Array:
+        """The class under which each stored vector is filed."""
+        return self.classifier_.classes_[self.filed_]
 
     def ranked(self, vectors: Array) -> Array:
         """Each vector's class numbers, likeliest first."""
@@ -61,20 +58,16 @@ class ClassGuide(BaseEstimator):
 
     def search(self, queries: Array, vectors: Array, k: int, metric: str) -> tuple[Array, Array]:
         """As `nearest`, but a class at a time, likeliest first."""
-        ranks, sizes = (
-            self.ranked(queries),
-            np.bincount(self.filed_, minlength=len(self.classifier_.classes_)),
-        )
+        ranks = self.ranked(queries)
+        sizes = np.bincount(self.filed_, minlength=len(self.classifier_.classes_))
         starts = np.empty_like(
             ranks
         )  # The column at which each query's results from a class begin.
         np.put_along_axis(starts, ranks, sizes[ranks].cumsum(axis=1) - sizes[ranks], axis=1)
         distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
         for number in np.flatnonzero((starts < k).any(axis=0)):
-            members, asking = (
-                np.flatnonzero(self.filed_ == number),
-                np.flatnonzero(starts[:, number] < k),
-            )
+            members = np.flatnonzero(self.filed_ == number)
+            asking = np.flatnonzero(starts[:, number] < k)
             found, among = search_rows(
                 queries[asking], vectors[members], min(k, len(members)), metric
             )

@@ -63,7 +63,9 @@ class Problem:
     def _by_newton(self, tol: float, max_iter: int) -> tuple[Array, Array, int]:
         from sklearn.svm import LinearSVC
 
-        solver = LinearSVC(C=self.cost, dual=False, tol=tol / 100, max_iter=max_iter)
+        solver = LinearSVC(
+            C=self.cost, dual=False, tol=tol / 100, max_iter=max_iter, random_state=0
+        )
         solver.fit(self.vectors, self.numbers, _balance(self.numbers))
         signs = np.array([-1, 1]) if self.n_classes == 2 else np.ones(self.n_classes)
         return solver.coef_ * signs[:, None], solver.intercept_ * signs, solver.n_iter_

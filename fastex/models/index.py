@@ -98,39 +98,35 @@ class TextureIndex(ImageEstimator):
 
         `y` is used only by a classifier.
         """
-        images, features = (
-            valid_images(X, self.channel),
-            make_features(self.features, self.random_state, self.rotation_invariant),
-        )
+        images = valid_images(X, self.channel)
         if not images:
             raise ValueError("X has no images to store")
-        (metric, is_compact, is_reranked), guide = self._resolve(features), None
+        features = make_features(self.features, self.random_state, self.rotation_invariant)
+        metric, is_compact, is_reranked = self._resolve(features)
+        guide = labels = None
         if self.classifier is not None:
             if y is None:
                 raise ValueError(
                     "an index with a classifier needs labels: pass y, or class folders"
                 )
             guide = ClassGuide(make_classifier(self.classifier, features, self.random_state))
-        labels = None if guide is None else valid_labels("y", y, len(images))
+            labels = valid_labels("y", y, len(images))
+
+        reducer: Any = None
         with limit_threads(valid_jobs(self.n_jobs)):
             sources = _sources(images)
-            compactor: Any
             if is_compact:
-                compactor = Compactor(self.random_state).learn(features, images, labels)
-                batches = vector_batches(features, images, "Indexing", compactor.transform)
-                vectors = np.concatenate([*batches])
-            elif self.metric is None and getattr(features, "scaling", None) == "standard":
-                vectors = valid_vectors("features", fit_vectors(features, images, labels))
-                compactor = ColumnScaler().fit(vectors)
-                vectors = compactor.transform(vectors)
+                reducer = Compactor(self.random_state)
+                vectors = reducer.fit_images(features, images, labels)
             else:
-                compactor, vectors = (
-                    None,
-                    _searchable(fit_vectors(features, images, labels), metric),
-                )
-            guide = guide and guide.fit(vectors, labels, np.ones(len(vectors), bool))
+                vectors = _searchable(fit_vectors(features, images, labels), metric)
+                if self.metric is None and getattr(features, "scaling", None) == "standard":
+                    reducer = ColumnScaler().fit(vectors)
+                    vectors = reducer.transform(vectors)
+            if guide is not None:
+                guide.fit(vectors, labels, np.ones(len(vectors), bool))
         self.features_, self.metric_, self.guide_ = features, metric, guide
-        self.reducer_, self.is_reranked_ = compactor, is_reranked
+        self.reducer_, self.is_reranked_ = reducer, is_reranked
         self.vectors_, self.sources_ = vectors, sources
         return self
 
@@ -147,15 +143,23 @@ class TextureIndex(ImageEstimator):
     def update(self, X: Any, y: Any = None) -> Self:
         """Drop the stored files that are missing or changed, and add the paths of `X` that are new.
 
-        Give the changed files in `X` too, to have them described again. Positions may shift.
+        Give the changed files in `X` too, to have them described again. With a classifier, a new
+        label is a change. Positions may shift.
         """
         check_is_fitted(self)
         images = valid_images(X, self.channel)
         sources, is_unchanged = self.sources_.refreshed()
-        stored = set(self.ids_[is_unchanged]) - {None}
-        given = absolute([images.path(index) for index in range(len(images))])
-        new = np.flatnonzero([path not in stored for path in given])
-        labels = None if y is None else valid_labels("y", y, len(images))[new]
+        labels = None if y is None else valid_labels("y", y, len(images))
+        paths = absolute([images.path(index) for index in range(len(images))])
+        given = {path or index: index for index, path in enumerate(paths)}
+        if self.guide_ is not None and labels is not None:
+            for position, (path, label) in enumerate(
+                zip(self.ids_, self.guide_.labels(), strict=True)
+            ):
+                is_unchanged[position] &= path not in given or labels[given[path]] == label
+        stored = set(self.ids_[is_unchanged])
+        new = np.array([index for path, index in given.items() if path not in stored], int)
+        labels = None if labels is None else labels[new]
         return self._replace(sources, np.flatnonzero(is_unchanged), images[new], labels)
 
     def search(self, X: Any, k: int = 10) -> tuple[Array, Array]:

@@ -27,8 +27,8 @@ def measure_retrieval(
                 index, stored = clone(model).fit(images), train
             else:
                 index = clone(model).fit(images[train], labels[train]).add(images[test])
-                stored, filed = np.append(train, test), index.guide_.filed_[len(train) :]
-                accuracies.append(np.mean(index.guide_.classifier_.classes_[filed] == labels[test]))
+                stored = np.append(train, test)
+                accuracies.append(np.mean(index.guide_.labels()[len(train) :] == labels[test]))
             batch = max(1, _RANKS_AT_ONCE // len(stored))
             for start in range(len(stored) - len(test), len(stored), batch):
                 queries = stored[start : start + batch]

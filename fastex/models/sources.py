@@ -33,12 +33,8 @@ class Sources:
         valid_array("folder_numbers", folder_numbers, np.int64, len(names))
         if not ((folder_numbers >= 0) & (folder_numbers < len(folders))).all():
             raise ValueError("folder_numbers points outside folders")
-        self.folders, self.folder_numbers, self.names, self.stamps = (
-            folders,
-            folder_numbers,
-            names,
-            stamps,
-        )
+        self.folders, self.folder_numbers = folders, folder_numbers
+        self.names, self.stamps = names, stamps
 
     @classmethod
     def of(cls, paths: Sequence[str | None]) -> Self:
@@ -92,10 +88,7 @@ class Sources:
         for index, path in enumerate(self.paths):
             times = _times(path)
             if path and times != stamps[index, :_CHECKSUM].tolist():
-                is_unchanged[index] = (
-                    times[_SIZE] == stamps[index, _SIZE]
-                    and _checksum(path) == stamps[index, _CHECKSUM]
-                )
+                is_unchanged[index] = _is_same(path, stamps[index])
                 stamps[index, :_CHECKSUM] = times
         return Sources(self.folders, self.folder_numbers, self.names, stamps), is_unchanged
 
@@ -106,10 +99,9 @@ class Sources:
         for number, folder in enumerate(self.folders):
             if folder and Path(folder).drive == Path(old_home).drive:
                 moved = Path(new_home, os.path.relpath(folder, old_home)).resolve()
-                some = self._members[number][:: len(self._members[number]) // 8 + 1]
-                if self._count_present(moved, some) >= max(
-                    1, self._count_present(Path(folder), some)
-                ):
+                some = self._members[number][:: len(self._members[number]) // 4 + 1]
+                found = self._count_present(moved, some) if moved != Path(folder) else 0
+                if found and found >= self._count_present(Path(folder), some):
                     self.folders[number] = str(moved)
 
     @functools.cached_property
@@ -118,8 +110,15 @@ class Sources:
         return np.split(np.argsort(self.folder_numbers, kind="stable"), sizes.cumsum()[:-1])
 
     def _count_present(self, folder: Path, some: Array) -> int:
+        """How many of these files are in `folder`, with the same content."""
         paths = [str(folder / name.decode(errors="surrogateescape")) for name in self.names[some]]
-        return int(np.sum([_times(path)[_SIZE] for path in paths] == self.stamps[some, _SIZE]))
+        return sum(
+            _is_same(path, stamp) for path, stamp in zip(paths, self.stamps[some], strict=True)
+        )
+
+
+def _is_same(path: str, stamp: Array) -> bool:
+    return bool(_times(path)[_SIZE] == stamp[_SIZE] and _checksum(path) == stamp[_CHECKSUM])
 
 
 def absolute(paths: Sequence[str | None]) -> list[str | None]:

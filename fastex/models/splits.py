@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import Array, valid_int, valid_labels
+from ..features.sampling import class_ranks, stratified_folds
 
 
 class Split(NamedTuple):
@@ -37,17 +38,14 @@ def make_splits(
     elif train_per_class is not None:
         size = valid_int("train_per_class", train_per_class, 1)
         _require_images(labels, size + 1, f"train_per_class={size} leaves none to test")
-        ranks = np.empty(len(labels), int)
-        order = _shuffled_by_class(labels, generator)
-        ranks[order] = np.arange(len(labels)) - labels[order].searchsorted(labels[order])
+        ranks = class_ranks(labels, generator)
         protocol, tests = f"train on {size} of each class", {"the rest": ranks >= size}
     elif len(names) > 1:
         protocol, tests = "leave one group out", {str(name): groups == name for name in names}
     else:
         _require_images(labels, 2, "it cannot be both trained on and tested")
         n_folds = min(valid_int("n_folds", n_folds, 2), len(labels))
-        folds = np.empty(len(labels), int)
-        folds[_shuffled_by_class(labels, generator)] = np.arange(len(labels)) % n_folds
+        folds = stratified_folds(labels, n_folds, generator)
         protocol = f"{n_folds} stratified folds"
         tests = {f"fold {fold + 1}": folds == fold for fold in range(n_folds)}
 
@@ -60,11 +58,6 @@ def make_splits(
         if len(np.unique(labels[split.train])) < 2:
             raise ValueError(f"{protocol}: testing on {split.name} leaves one class to train on")
     return protocol, splits
-
-
-def _shuffled_by_class(labels: Array, generator: np.random.Generator) -> Array:
-    order = generator.permutation(len(labels))
-    return order[np.argsort(labels[order], kind="stable")]
 
 
 def _require_images(labels: Array, least: int, consequence: str) -> None:

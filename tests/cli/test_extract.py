@@ -99,3 +99,20 @@ def test_every_band_on_its_own(cli):
     assert (columns[0], columns[16]) == ("band0_glcm_contrast", "band1_glcm_contrast")
     expected = np.hstack([fastex.TextureTable().fit_transform([band]) for band in bands])
     np.testing.assert_array_equal(np.load("a.npz")["features"], expected)
+
+
+def test_a_mask_serves_only_its_own_subfolder(cli, folder, tmp_path):
+    shutil.copy(folder / "moon/16.png", folder / "brick/16.png")
+    (tmp_path / "masks/moon").mkdir(parents=True)
+    Image.new("L", (64, 64), 1).save("masks/moon/16.png")
+    images = "textures/brick/16.png", "textures/moon/16.png"
+    (line,) = cli("extract", *images, "--masks", "masks", "-o", "a.npz", status=1).errors
+    assert "brick" in line
+    assert len(np.load("a.npz")["features"]) == 1
+
+
+def test_a_file_on_another_scale_is_named_and_the_rest_is_done(cli):
+    tifffile.imwrite("textures/moon/float.tif", photo("moon").astype("f4"))
+    (line,) = cli("extract", "textures", "-o", "a.npz", status=1).errors
+    assert "float.tif: is float32 of range 0–255" in line
+    assert len(np.load("a.npz")["features"]) == 24

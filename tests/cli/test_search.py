@@ -12,7 +12,7 @@ def test_index_then_search(cli, folder, tmp_path):
     assert page.read_text(encoding="utf-8").count("data:image/jpeg") == 6
     assert len(cli("search", index, query, "-k", 99).out.splitlines()) == 25
     assert (
-        "one of the inputs"
+        "must end in one of .html"
         in cli("search", index, query, "--report", folder / "moon/16.png", status=1).errors[0]
     )
 

@@ -98,3 +98,10 @@ def test_a_given_range_and_chosen_properties():
 def test_bad_parameters(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         fastex.glcm(np.zeros((4, 4)), **options)
+
+
+@pytest.mark.parametrize(("count", "side"), [(20, 20), (3000, 64)])
+def test_a_hot_corner_in_every_image_does_not_stretch_it_either(rng, count, side):
+    image = rng.integers(100, 150, (side, side), np.uint16)
+    image[0, 0] = 65535
+    assert fastex.GLCM().fit([image] * count).value_range_[1] * 65535 < 150

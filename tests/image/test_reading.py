@@ -83,3 +83,13 @@ def test_a_cut_off_file_is_named(tmp_path, suffix, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(ValueError, match=rf"a\.{suffix}: is cut off"):
         fastex.read_image(path)
+
+
+@pytest.mark.parametrize("options", [{"imagej": True}, {"metadata": None}, {}])
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.9])
+def test_a_cut_off_stack_is_not_taken_for_one_picture(tmp_path, options, share):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, np.ones((5, 64, 64), np.uint8), photometric="minisblack", **options)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(ValueError, match="is cut off"):
+        fastex.read_image(path)

@@ -102,7 +102,10 @@ except IndexError:
 
 
 def test_eight_processes_on_a_cold_cache(tmp_path):
-    code = "import sys, numpy, fastex; print(int(fastex.integral_image(numpy.ones((2, 3), sys.argv[1]))[2, 3]))"
+    code = """
+import sys, numpy, fastex
+print(int(fastex.integral_image(numpy.ones((2, 3), sys.argv[1]))[2, 3]))
+"""
 
     def start(dtype):
         return run_python(code, dtype, NUMBA_CACHE_DIR=str(tmp_path))

@@ -141,3 +141,38 @@ def test_regions(rng):
     np.testing.assert_equal(
         fastex.region_features(noisy, labels), fastex.region_features(IMAGE, labels)
     )
+
+
+def test_the_background_does_not_teach_the_vocabulary():
+    labels = np.zeros(IMAGE.shape, int)
+    labels[:40, :40] = 1
+    first, second = (
+        fastex.region_features(x, labels, "default") for x in (IMAGE, IMAGE * (labels > 0))
+    )
+    np.testing.assert_array_equal([*first.values()], [*second.values()])
+
+
+@pytest.mark.parametrize("name", FEATURES)
+@pytest.mark.parametrize("image", [np.full((40, 40), np.nan), IMAGE[:1, :1]])
+def test_an_image_with_nothing_to_learn_from_gives_nan(name, image):
+    assert np.isnan(fastex.texture_map(image, name, window=len(image))).all()
+
+
+def test_a_thin_strip_in_a_large_mask_does_not_stop_learning():
+    image, mask = np.tile(photo("grass"), (5, 4)), np.zeros((2560, 2048), bool)
+    mask[:40, :40] = mask[1030:1034] = True
+    cells = fastex.texture_map(image, fastex.DMDFisher(n_gaussians=2), window=40, mask=mask)
+    assert np.argwhere(np.isfinite(cells[..., 0])).tolist() == [[0, 0]]
+
+
+@pytest.mark.parametrize("value", [1e8, 1e20])
+def test_a_wild_pixel_changes_only_its_own_windows(classifier, value):
+    image = photo("grass")[:48, :384] / 255
+    clean = fastex.texture_map(image, classifier.features_, window=48)
+    image[20, 20] = value
+    cells = fastex.texture_map(image, classifier.features_, window=48)
+    np.testing.assert_allclose(cells[:, 1:], clean[:, 1:], atol=1e-6)
+    if value < 1e15:
+        np.testing.assert_allclose(
+            cells[:, 0], classifier.features_.transform([image[:, :48]]), atol=1e-4
+        )

@@ -118,3 +118,26 @@ def test_reranking_follows_a_cluster_for_a_query_from_outside(rng):
     distances, indices = fastex.nearest(query, vectors, 200, metric="cosine")
     before = np.mean(indices[0, :50] < 100)
     assert np.mean(rerank(query, vectors, distances, indices, 50)[1] < 100) > before + 0.1
+
+
+def test_an_index_does_not_adopt_other_files_of_the_same_name_and_size(tmp_path):
+    for day, image in [("monday", IMAGES[0]), ("tuesday", IMAGES[-1])]:
+        (tmp_path / day).mkdir()
+        (tmp_path / day / "a.pgm").write_bytes(b"P5 64 64 255\n" + image.tobytes())
+    fastex.save(
+        fastex.TextureIndex("lbp").fit([tmp_path / "monday/a.pgm"]), tmp_path / "monday/index"
+    )
+    assert (
+        "monday"
+        in fastex.load(shutil.copy(tmp_path / "monday/index", tmp_path / "tuesday")).ids_[0]
+    )
+
+
+def test_update_stores_a_file_once_and_takes_new_labels(folder):
+    paths = fastex.load_folder(folder).paths
+    index = fastex.TextureIndex("lbp", classifier="forest").fit(paths[:3], list("aab"))
+    index.update([*paths[:4], paths[3]], list("baabb"))
+    assert dict(zip(index.ids_, index.guide_.labels(), strict=True)) == dict(
+        zip(map(str, paths[:4]), "baab", strict=True)
+    )
+    assert len(index.ids_) == 4

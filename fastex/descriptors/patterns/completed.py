@@ -13,14 +13,14 @@ from .coder import Coder
 from .comparison import Box, Comparison, Levels, Term
 
 
-def circle_means(image: CheckedImage, n_points: int, radius: float) -> tuple[float, float]:
+def circle_means(pieces: list[CheckedImage], n_points: int, radius: float) -> tuple[float, float]:
     """The mean absolute difference of a sample from its centre, and the mean centre.
 
     Both are zero if no circle counts.
     """
     coder = Coder([_comparisons(n_points, radius, None)[1]], tone=grey_pixels)
 
-    def totals(top: int, bottom: int) -> Array:
+    def totals(image: CheckedImage, top: int, bottom: int) -> Array:
         ((_, levels, box),) = coder.inner_boxes(image, top, bottom)
         magnitudes = np.empty((box.height, box.width))
         coder.maps[0].run(circles.MAGNITUDE, levels, box, magnitudes)
@@ -28,10 +28,11 @@ def circle_means(image: CheckedImage, n_points: int, radius: float) -> tuple[flo
         sums = [part.sum(where=counts, dtype="f8") for part in (magnitudes, _centres(levels, box))]
         return np.array([*sums, np.count_nonzero(counts) if levels.has_gaps else magnitudes.size])
 
-    height, width = image.shape
-    if not height * width:
-        return 0.0, 0.0
-    magnitude, centre, count = sum_ranges(totals, height, coder.strip_rows(width))
+    magnitude, centre, count = np.zeros(3) + sum(
+        sum_ranges(functools.partial(totals, one), one.shape[0], coder.strip_rows(one.shape[1]))
+        for one in pieces
+        if one.array.size
+    )
     return magnitude / max(count, 1), centre / max(count, 1)
 
 

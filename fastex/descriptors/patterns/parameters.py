@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...checks import valid_choice, valid_int, valid_number
+from ...checks import as_tuple, valid_choice, valid_int, valid_number
 
 MAPPINGS = (None, "uniform", "ri", "riu2")
 MAX_RADIUS = 1024
@@ -25,16 +25,6 @@ def valid_points(n_points: Any, mapping: Any) -> int:
 
 def valid_radius(radius: Any) -> float:
     return valid_number("radius", radius, 0, MAX_RADIUS, above=True)
-
-
-def as_tuple(name: str, values: Any, at_least: int = 1) -> tuple[Any, ...]:
-    """A sequence as a tuple, and anything else as a tuple of one."""
-    several = (
-        tuple(values) if isinstance(values, list | tuple | range) or np.ndim(values) else (values,)
-    )
-    if not at_least <= len(several) <= 64:
-        raise ValueError(f"{name} must hold from {at_least} to 64 values, not {values!r}")
-    return several
 
 
 def count_bins(n_points: int, mapping: str | None) -> int:
