@@ -166,13 +166,12 @@ def test_a_thin_strip_in_a_large_mask_does_not_stop_learning():
 
 
 @pytest.mark.parametrize("value", [1e8, 1e20])
-def test_a_wild_pixel_changes_only_its_own_windows(classifier, value):
+def test_a_wild_pixel_changes_only_its_own_windows(value):
     image = photo("grass")[:48, :384] / 255
-    clean = fastex.texture_map(image, classifier.features_, window=48)
+    features = fastex.DMDFisher(n_gaussians=4).fit([image])
+    clean = fastex.texture_map(image, features, window=48)
     image[20, 20] = value
-    cells = fastex.texture_map(image, classifier.features_, window=48)
+    cells = fastex.texture_map(image, features, window=48)
     np.testing.assert_allclose(cells[:, 1:], clean[:, 1:], atol=1e-6)
     if value < 1e15:
-        np.testing.assert_allclose(
-            cells[:, 0], classifier.features_.transform([image[:, :48]]), atol=1e-4
-        )
+        np.testing.assert_allclose(cells[:, 0], features.transform([image[:, :48]]), atol=1e-4)
