@@ -22,8 +22,6 @@ from .mappings import relabel
 from .runtime import Array, Output, helper, kernel
 from .simd import LANES
 
-_COLS = simd.REGISTERS // 8
-_RUN = _COLS * LANES
 _BLOCK_WIDTH = 256
 _BLOCK_PIXELS = 4096
 _COPIES = 4  # Of a small histogram, so that equal neighbours do not wait for each other.
@@ -44,6 +42,8 @@ def sampler(task: int, has_gaps: bool, real: type) -> Callable[..., None]:
     each bit end; then the plane, row and column of each tap. `weights` has the planes' signs, then
     each tap's weight. A plane's first centre pixel is at its `origin`, down and across.
     """
+    cols = simd.REGISTERS // np.dtype(real).itemsize  # A quarter of the registers hold a sum.
+    run = cols * LANES
 
     @kernel
     def sample(
@@ -66,9 +66,9 @@ def sampler(task: int, has_gaps: bool, real: type) -> Callable[..., None]:
         block_width = -(-width // n_across)
         stride = simd.padded(block_width + 2 * reach, LANES)
         block_height = min(height, max(_BLOCK_PIXELS // stride, 4 * reach))
-        plane_size = simd.padded((block_height + 2 * reach + 1) * stride + _RUN + LANES, LANES)
+        plane_size = simd.padded((block_height + 2 * reach + 1) * stride + run + LANES, LANES)
         planes = simd.aligned_zeros(1, n_planes * plane_size, real)[0]
-        n_results = simd.padded(block_height * stride + LANES, _RUN)
+        n_results = simd.padded(block_height * stride + LANES, run)
         codes = simd.aligned_zeros(1, n_results, np.int32)[0]
         measures = simd.aligned_zeros(1, n_results if has_gaps or task >= MAGNITUDE else 0, real)[0]
         n_copies = _COPIES if task == COUNT and out.shape[1] <= _BLOCK_PIXELS else 1
@@ -85,27 +85,25 @@ def sampler(task: int, has_gaps: bool, real: type) -> Callable[..., None]:
                 n_cols = min(block_width, width - left)
                 for plane in range(n_planes):
                     source, origin = (second, second_origin) if plane else (first, first_origin)
-                    for y in range(n_rows + 2 * reach):
-                        for x in range(0, n_cols + 2 * reach, LANES):
-                            at = origin + top + y - reach, origin + left + x - reach
-                            value = simd.cast(simd.load_clipped(source, at, 1, 1), real)
-                            value = simd.fma(simd.absolute(value), slack, value * weights[plane])
-                            simd.store(planes, plane * plane_size + y * stride + x, value)
+                    corner = origin + top - reach, origin + left - reach
+                    size = n_rows + 2 * reach, n_cols + 2 * reach
+                    copy = planes[plane * plane_size :]
+                    _copy_block(source, corner, size, weights[plane], slack, stride, copy)
 
-                length = simd.padded(n_rows * stride, _RUN)
-                for i in range(0, length, _RUN):
-                    bar = simd.full(real(threshold), 1, _COLS)
+                length = simd.padded(n_rows * stride, run)
+                for i in range(0, length, run):
+                    bar = simd.full(real(threshold), 1, cols)
                     for plane in range(n_planes):
                         at_centre = plane * plane_size + reach * stride + reach + i
-                        centre = simd.load_tile(planes, at_centre, 1, _COLS)
+                        centre = simd.load_tile(planes, at_centre, 1, cols)
                         bar += simd.fma(simd.absolute(centre), -2 * slack, centre)
                     if task >= MAGNITUDE:
                         spread = _spread(planes, i, bar, ends, offsets, tap_weights, task)
                         simd.store(measures, i, spread)
                         continue
-                    code, every, start = simd.full(np.int32(0), 1, _COLS), bar, 0
+                    code, every, start = simd.full(np.int32(0), 1, cols), bar, 0
                     for bit in range(n_points):
-                        total = _sum_taps(planes, i, start, ends[bit], offsets, tap_weights)
+                        total = _sum_taps(planes, i, bar, start, ends[bit], offsets, tap_weights)
                         code = simd.select(total >= bar, code | (1 << bit), code)
                         start = ends[bit]
                         if has_gaps:
@@ -136,19 +134,38 @@ def sampler(task: int, has_gaps: bool, real: type) -> Callable[..., None]:
                         )
 
         if task == COUNT:
-            for copy in range(n_copies):
+            for part in counts:
                 for label in range(out.shape[1]):
-                    out[0, label] += counts[copy, label]
+                    out[0, label] += part[label]
 
     return sample
 
 
 @helper
-def _sum_taps(planes: Array, i: int, start: int, stop: int, offsets: Array, weights: Array) -> Any:
+def _copy_block(
+    source: Array, corner: Any, size: Any, sign: float, slack: float, stride: int, out: Array
+) -> None:
+    """Copy a block to rows `stride` apart, with each value signed, then raised by its slack."""
+    flat, is_plain = source.reshape(-1), sign == 1 and slack == 0
+    for y in range(size[0]):
+        start = (corner[0] + y) * source.shape[1] + corner[1]
+        if is_plain and start + stride <= len(flat):  # What is read past the row is not used.
+            for x in range(0, stride, LANES):
+                simd.store(out, y * stride + x, simd.cast(simd.load(flat, start + x), out.dtype))
+        else:
+            for x in range(0, size[1], LANES):
+                value = simd.cast(simd.load_clipped(flat, start + x, 1, 1), out.dtype)
+                simd.store(out, y * stride + x, simd.fma(simd.absolute(value), slack, value * sign))
+
+
+@helper
+def _sum_taps(
+    planes: Array, i: int, like: Any, start: int, stop: int, offsets: Array, weights: Array
+) -> Any:
     first = np.uint64(start)
-    total = simd.load_tile(planes, i + offsets[first], 1, _COLS) * weights[first]
+    total = simd.load_like(planes, i + offsets[first], like) * weights[first]
     for tap in range(np.uint64(start + 1), np.uint64(stop)):
-        total = simd.fma(simd.load_tile(planes, i + offsets[tap], 1, _COLS), weights[tap], total)
+        total = simd.fma(simd.load_like(planes, i + offsets[tap], like), weights[tap], total)
     return total
 
 
@@ -157,10 +174,10 @@ def _spread(
     planes: Array, i: int, centre: Any, ends: Array, offsets: Array, weights: Array, task: int
 ) -> Any:
     """The mean magnitude of the differences, or their variance by Welford's updates."""
-    mean = squares = simd.full(0.0, 1, _COLS)
+    mean = squares = centre * 0.0
     start = 0
     for bit in range(len(ends)):
-        difference = _sum_taps(planes, i, start, ends[bit], offsets, weights) - centre
+        difference = _sum_taps(planes, i, centre, start, ends[bit], offsets, weights) - centre
         step = (simd.absolute(difference) if task == MAGNITUDE else difference) - mean
         mean = simd.fma(step, 1 / (bit + 1), mean)
         squares = simd.fma(step, difference - mean, squares)
@@ -187,5 +204,7 @@ def _count(labels: Array, counts: Array) -> None:
 
 @helper
 def _write(values: Array, out: Array) -> None:
-    for x in range(0, len(out), LANES):
-        simd.store_clipped(out, x, simd.cast(simd.load(values, x), out.dtype))
+    whole = len(out) - len(out) % LANES
+    for x in range(0, whole, LANES):
+        simd.store(out, x, simd.cast(simd.load(values, x), out.dtype))
+    simd.store_clipped(out, whole, simd.cast(simd.load(values, whole), out.dtype))

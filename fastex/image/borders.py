@@ -1,6 +1,7 @@
 """Extending an image past its edges."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +16,17 @@ def extended(
     if not before and not after:
         return image.crop(slice(top, bottom))
     height, width = image.shape
-    rows, inner, outer, sources = _plan(height, top - before, bottom + after, border)
-    _, inner_cols, outer_cols, source_cols = _plan(width, -before, width + after, border)
+    rows, inner_rows, outer_rows = _plan(height, top - before, bottom + after, border)
+    _, inner_cols, outer_cols = _plan(width, -before, width + after, border)
 
     def extend(array: Array, blank: bool) -> Array:
         shape = bottom - top + before + after, width + before + after, *array.shape[2:]
-        out = np.empty(shape, array.dtype)
-        out[inner, inner_cols] = array[rows]
-        if len(outer):
-            out[outer, inner_cols] = blank if border == "constant" else array[sources]
-        out[:, outer_cols] = blank if border == "constant" else out[:, source_cols + before]
+        out, is_constant = np.empty(shape, array.dtype), border == "constant"
+        out[inner_rows, inner_cols] = array[rows]
+        for places, sources in outer_rows:
+            out[places, inner_cols] = blank if is_constant else array[sources]
+        for places, sources in outer_cols:
+            out[:, places] = blank if is_constant else out[:, inner_cols][:, sources]
         return out
 
     mask = None if image.mask is None else extend(image.mask, True)
@@ -32,11 +34,14 @@ def extended(
 
 
 @functools.lru_cache(maxsize=256)
-def _plan(length: int, start: int, stop: int, border: str) -> tuple[slice, slice, Array, Array]:
-    """The part of a range inside an axis and its place; the other places and what they repeat."""
+def _plan(length: int, start: int, stop: int, border: str) -> tuple[slice, slice, list[Any]]:
+    """The part of a range inside an axis and its place; then the other places and their sources."""
     first, last = max(start, 0), min(stop, length)
     outside = np.r_[start:first, last:stop].astype(np.intp)
     period = length if border == "wrap" else max(2 * length - 2, 1)
     sources = outside % period
     sources = np.where(sources < length, sources, period - sources)
-    return slice(first, last), slice(first - start, last - start), outside - start, sources
+    copies: list[Any] = [(outside - start, sources)]
+    if len(outside) <= 4:  # A few plain indices are quicker than one array of them.
+        copies = list(zip((outside - start).tolist(), sources.tolist(), strict=True))
+    return slice(first, last), slice(first - start, last - start), copies

@@ -55,7 +55,7 @@ def relative_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
 
 def gapped_pixels(image: CheckedImage, tone: Any = grey_pixels) -> tuple[Array, bool]:
     """The whole image in one tone, with NaN where pixels do not count, and whether any is."""
-    height = image.shape[0]
+    height = len(image.array)
     pixels, valid = tone(image, 0, height), valid_pixels(image, 0, height)
     if valid is None or valid.all():
         return pixels, False
@@ -97,6 +97,8 @@ def whole_windows(valid: Array, size: int, step: int = 1) -> Array:
 
 def _for_kernels(pixels: Array) -> Array:
     """Convert to the narrowest of the four types that kernels are compiled for."""
+    if pixels.dtype.char == "B":
+        return np.ascontiguousarray(pixels)
     kind, size = pixels.dtype.kind, pixels.dtype.itemsize
     dtype: Any
     if kind in "bu" and size <= 2:

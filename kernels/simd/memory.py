@@ -125,6 +125,15 @@ def load_tile(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
 
 
 @operation
+def load_like(_: Any, array: Any, index: Any, like: Tile) -> Any:
+    """A tile of one row, as wide as another."""
+    return _loader(
+        Tile(array.dtype, 1, like.cols),
+        lambda place, row, col: place.load(place.moved(0, col * LANES)),
+    )
+
+
+@operation
 def load_clipped(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
     """As `load_tile`, with zeros past the end of a row."""
 
