@@ -88,7 +88,7 @@ def times(data):
 
 def ablation(data):
     """One seed, and a third of KTH."""
-    parts = "edges", "turned_edges", "blocks", "colour"
+    parts = "edges", "turned_edges", "colour"
     variants = {"all": {}} | {
         f"no {one}": {"parts": [p for p in parts if p != one]} for one in parts
     }

@@ -100,7 +100,7 @@ class PatchGrid:
             is_whole = n_patches == shape[0] * shape[1]
             every = out.reshape(shape) if is_whole else np.empty(shape, np.float32)
             pixels = grey_pixels(self.image, *self._pixel_rows(start, stop))
-            weights, factor = packed_weights(pattern, pixels.dtype == np.uint8)
+            weights, factor = _packed_weights(pattern, pixels.dtype == np.uint8)
             gain = factor * self.gain
             kernels.describe(
                 pixels, pattern.pairs, weights, pattern.block_size, self.step, gain, every
@@ -138,6 +138,6 @@ class PatchGrid:
 
 
 @functools.lru_cache(maxsize=64)
-def packed_weights(pattern: DMDPattern, eight_bit: bool) -> tuple[Array, float]:
+def _packed_weights(pattern: DMDPattern, eight_bit: bool) -> tuple[Array, float]:
     projection = np.eye(len(pattern.pairs)) if pattern.projection is None else pattern.projection
     return kernels.pack_weights(projection, pattern.block_size, eight_bit)

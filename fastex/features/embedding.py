@@ -1,4 +1,4 @@
-"""The default description of an image: Fisher vectors of edges, micro-blocks and colour."""
+"""The default description of an image: Fisher vectors of edges, lines and colour."""
 
 import functools
 from collections.abc import Iterator
@@ -16,7 +16,6 @@ from ..checks import (
     valid_int,
     valid_number,
 )
-from ..descriptors.dmd_pattern import DMDPattern, valid_pattern
 from ..descriptors.multiscale import pyramid
 from ..descriptors.multiscale.kinds import FACTORS
 from ..descriptors.multiscale.parts import PART_NAMES, Part, make_parts
@@ -51,8 +50,8 @@ class TextureEmbedding(TextureTransformer):
         Pool every descriptor over all rotations, for images whose orientation means nothing.
     parts : sequence of str, optional
         Some of "edges" (histograms of edges and lines), "turned_edges" (the same, pooled over
-        rotations), "blocks" (DMD) and "colour". By default all, less "colour" if the training
-        images are grey, and less "edges" if `rotation_invariant`.
+        rotations) and "colour". By default all, less "colour" if the training images are grey,
+        and less "edges" if `rotation_invariant`.
     n_gaussians : int
         The most in one part's vocabulary. Few, small training images get fewer.
     n_scales : int
@@ -102,10 +101,7 @@ class TextureEmbedding(TextureTransformer):
         )
         names = as_tuple("parts", PART_NAMES if self.parts is None else self.parts)
         names = tuple(valid_choice("each of parts", name, PART_NAMES) for name in names)
-        pattern = DMDPattern.random(
-            patch_size=12, block_size=2, n_pairs=48, n_components=24, random_state=generator
-        )
-        parts = make_parts(pattern, valid_flag("rotation_invariant", self.rotation_invariant))
+        parts = make_parts(valid_flag("rotation_invariant", self.rotation_invariant))
 
         chosen = balanced_subset(len(images), y, _MAX_IMAGES, generator)
         images, labels = images[chosen], np.asarray(y)[chosen] if np.ndim(y) == 1 else None
@@ -138,7 +134,7 @@ class TextureEmbedding(TextureTransformer):
                 points
             )
         self.brightness_, self.contrast_, self.has_colour_ = tones
-        self.pattern_, self.is_invariant_ = pattern, bool(self.rotation_invariant)
+        self.is_invariant_ = bool(self.rotation_invariant)
         self.gmms_, self.axes_, self.peaks_ = gmms, axes, peaks
 
     def _describer(self) -> Describer:
@@ -160,7 +156,7 @@ class TextureEmbedding(TextureTransformer):
             valid_number("contrast_", self.contrast_, 0, above=True),
             "colour" in self.gmms_,
         )
-        parts = make_parts(valid_pattern(self.pattern_), self.is_invariant_)
+        parts = make_parts(valid_flag("is_invariant_", self.is_invariant_))
         walk = self._walk(tones, {name: parts[name] for name in self.gmms_})
         return PartEncoder(walk, self.gmms_, self.axes_)
 

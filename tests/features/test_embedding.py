@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import fastex
 from fastex.descriptors.multiscale import kinds, pyramid
-from fastex.kernels import compression, projection, resampling
+from fastex.kernels import projection, resampling
 from fastex.reference import multiscale as reference
 
 TRAIN, LABELS = labelled_tiles(3)
@@ -59,15 +59,11 @@ def test_shrinking_parity(plane, percent):
 
 
 @given(planes(1), st.integers(1, 60))
-def test_projection_and_compression_parity(points, n_axes):
+def test_projection_parity(points, n_axes):
     axes = np.random.default_rng(0).normal(size=(n_axes, points.shape[1])).astype("f4")
     out = np.empty((len(points), n_axes), "f4")
     projection.project(points, projection.pack(axes), out)
     assert_within(out, points @ axes.T, 1e-5)
-    sizes = np.sqrt(np.mean(out**2, axis=1, keepdims=True)) + 2e-3
-    expected = out * np.log1p(sizes / 2) / sizes
-    compression.compress(2.0, out)
-    assert_within(out, expected, 1e-3)
 
 
 def test_bands_do_not_change_the_vector(monkeypatch):

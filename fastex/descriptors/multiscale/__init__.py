@@ -1,1 +1,1 @@
-"""The local descriptors of `TextureEmbedding`: three kinds, each taken over an image pyramid."""
+"""The local descriptors of `TextureEmbedding`: edges and colour, over an image pyramid."""

@@ -1,4 +1,4 @@
-"""The three kinds of local descriptor, each on a grid of one level of the pyramid."""
+"""The two kinds of local descriptor, each on a grid of one level of the pyramid."""
 
 import math
 from collections.abc import Iterator
@@ -7,9 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...checks import Array
-from ...kernels import compression, dmd, edges, tints
-from ..dmd import packed_weights
-from ..dmd_pattern import DMDPattern
+from ...kernels import edges, tints
 from .pyramid import Level
 
 FACTORS: tuple[float, ...] = (1, 0.7, 0.5, 0.35, 0.25)
@@ -35,11 +33,11 @@ class Kind(Protocol):
 
 
 def _blank_grid(
-    kind: Kind, level: Level, step: int, down: int = 0, across: int = 0, repeats: int = 1
+    kind: Kind, level: Level, step: int, down: int = 0, repeats: int = 1
 ) -> tuple[Grid, list[Array]]:
-    """The level's part of the grid that starts at (`down`, `across`), and the planes from there."""
+    """The level's part of the grid that starts `down` rows in, and the planes from there."""
     height, width = level.planes[0].shape
-    top, left = (down - level.top) % step, (across - level.left) % step
+    top, left = (down - level.top) % step, -level.left % step
     rows, cols = (
         range(top, min(level.n_own, height - kind.side + 1), step),
         range(left, width - kind.side + 1, step),
@@ -74,39 +72,10 @@ class Edges:
         step = max(1, round(spacing))
         repeats = min(len(self._orders), 2 ** max(0, round(-2 * math.log2(spacing))))
         for number, bank in enumerate(self._banks):
-            grid, (plane,) = _blank_grid(
-                self, level, step, number * step // self.n_grids, 0, repeats
-            )
+            grid, (plane,) = _blank_grid(self, level, step, number * step // self.n_grids, repeats)
             if grid.values.size:
                 turn = 3 * (grid.top // step) + grid.left // step
                 edges.describe(plane, *bank, self._orders, step, turn, self.floor, grid.values)
-                yield grid
-
-
-class Blocks:
-    """Micro-block differences under a pattern and its turned copies, with compressed lengths."""
-
-    factors, knee = FACTORS, 1.0
-
-    def __init__(self, pattern: DMDPattern, n_turns: int) -> None:
-        self._patterns = [_turned(pattern, 2 * math.pi * turn / n_turns) for turn in range(n_turns)]
-        self.side, self.length, self.n_grids = pattern.patch_size, pattern.n_components, n_turns
-        self._weights, factor = packed_weights(pattern, eight_bit=False)
-        self._gain = factor / len(pattern.pairs) ** 0.5
-
-    def grids(self, level: Level, spacing: float) -> Iterator[Grid]:
-        count = self.n_grids
-        step = max(1, round(spacing * count**0.5))
-        for turn, pattern in enumerate(self._patterns):
-            grid, (plane,) = _blank_grid(
-                self, level, step, turn * step // count, 5 * turn % count * step // count
-            )
-            if grid.values.size:
-                out = grid.values[:, :, 0]
-                dmd.describe(
-                    plane, pattern.pairs, self._weights, pattern.block_size, step, self._gain, out
-                )
-                compression.compress(self.knee, out.reshape(-1, self.length))
                 yield grid
 
 
@@ -132,17 +101,3 @@ class Tints:
                     grid.values[:, :, 0],
                 )
             yield grid
-
-
-def _turned(pattern: DMDPattern, angle: float) -> DMDPattern:
-    """A copy turned about the patch's centre. Blocks stop at the patch's edge."""
-    middle, cos, sin = (
-        (pattern.patch_size - pattern.block_size) / 2,
-        math.cos(angle),
-        math.sin(angle),
-    )
-    corners = (pattern.pairs - middle) @ np.array([[cos, sin], [-sin, cos]]) + middle
-    pairs = np.clip(np.rint(corners.round(6)), 0, 2 * middle).astype(int)
-    return DMDPattern(
-        pairs, pattern.projection, patch_size=pattern.patch_size, block_size=pattern.block_size
-    )

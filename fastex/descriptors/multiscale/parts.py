@@ -3,10 +3,9 @@
 import functools
 from typing import NamedTuple
 
-from ..dmd_pattern import DMDPattern
-from .kinds import Blocks, Edges, Kind, Tints
+from .kinds import Edges, Kind, Tints
 
-PART_NAMES = ("edges", "turned_edges", "blocks", "colour")
+PART_NAMES = ("edges", "turned_edges", "colour")
 
 
 class Part(NamedTuple):
@@ -17,18 +16,13 @@ class Part(NamedTuple):
     gaussians: float = 1  # As a share of `n_gaussians`.
 
 
-@functools.lru_cache(maxsize=16)
-def make_parts(pattern: DMDPattern, is_invariant: bool) -> dict[str, Part]:
+@functools.cache
+def make_parts(is_invariant: bool) -> dict[str, Part]:
     colour = Part(Tints(is_invariant), 6, 0.45, None, 0.5)
     if is_invariant:
-        return {
-            "turned_edges": Part(Edges(16), 3.3, 0.8, 40),
-            "blocks": Part(Blocks(pattern, 24), 4.5, 0.2, None, 0.5),
-            "colour": colour,
-        }
+        return {"turned_edges": Part(Edges(24), 3, 1, 40), "colour": colour}
     return {
-        "edges": Part(Edges(2), 6, 0.45, 40),
-        "turned_edges": Part(Edges(16), 5.5, 0.35, 40),
-        "blocks": Part(Blocks(pattern, 2), 6, 0.2, None),
+        "edges": Part(Edges(2), 5, 0.55, 40),
+        "turned_edges": Part(Edges(16), 5, 0.45, 40),
         "colour": colour,
     }
