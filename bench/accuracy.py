@@ -54,7 +54,7 @@ def network(data):
     results = []
     for name in (KTH, OUTEX, WANG, BRODATZ):
         paths, labels, groups = sets.load(data, name)
-        vectors = peers.dinov2()(paths)
+        vectors = peers.dinov2("bfloat16")(paths)
         if name in (KTH, OUTEX):
             splits = (
                 LeaveOneGroupOut()
@@ -82,8 +82,10 @@ def times(data):
             (seconds,) = best_times([lambda model=model: model.predict(paths)], 0.5)
             print(row(f'"{name}"', figure(1000 * seconds / len(paths))))
         with contextlib.suppress(ImportError):
-            embed = peers.dinov2()
-            print(row("DINOv2-small", figure(1000 * best_times([lambda: embed(paths[:8])])[0] / 8)))
+            for precision in ("float32", "bfloat16"):
+                embed = peers.dinov2(precision)
+                (seconds,) = best_times([lambda embed=embed: embed(paths[:8])])
+                print(row(f"DINOv2-small, {precision}", figure(1000 * seconds / 8)))
 
 
 def ablation(data):

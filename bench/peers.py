@@ -91,7 +91,7 @@ def skimage_fisher(gmm):
 
 
 @functools.cache
-def dinov2():
+def dinov2(precision="float32"):
     """A function from image files to frozen DINOv2-small's class tokens, on the CPU."""
     # In a checkout, our kernels/ folder would hide a package of that name that transformers uses.
     root = Path(__file__).resolve().parents[1]
@@ -100,7 +100,7 @@ def dinov2():
     from PIL import Image
     from transformers import AutoModel
 
-    model = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    model = AutoModel.from_pretrained("facebook/dinov2-small").eval().to(getattr(torch, precision))
     mean, deviation = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
     def prepare(path):
@@ -113,7 +113,8 @@ def dinov2():
         batches = (
             np.array([prepare(p) for p in paths[i : i + 4]]) for i in range(0, len(paths), 4)
         )
-        tokens = np.vstack([model(torch.from_numpy(one)).pooler_output.numpy() for one in batches])
+        outputs = (model(torch.from_numpy(one).to(model.dtype)).pooler_output for one in batches)
+        tokens = np.vstack([output.float().numpy() for output in outputs])
         return tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
 
     return embed

@@ -30,11 +30,13 @@ class Moments:
 
 
 class Mixture:
-    """Gaussians laid out once for the kernels."""
+    """Gaussians laid out once for the kernels. `stretch` multiplies z, and changes no posterior."""
 
-    def __init__(self, gaussians: Gaussians) -> None:
+    def __init__(self, gaussians: Gaussians, stretch: float = 1) -> None:
         self.gaussians = gaussians
         self.packed = mixture.pack(*gaussians)
+        if stretch != 1:
+            self.packed.rows[1::2] *= stretch
 
     def moments(self, points: Array, cutoff: float) -> Moments:
         """Sum over `points`, dropping posteriors under `cutoff` times a point's largest."""

@@ -17,13 +17,19 @@ from ..kernels.runtime import sum_ranges
 
 CUTOFF = 1e-3  # Smaller posteriors cost time, and change no accuracy.
 
+# With few training images, a Gaussian may fit one image exactly, and that image's terms for it are
+# then zero. Stretching z makes the variance terms also say which Gaussians an image uses.
+_STRETCH = 1.1
+
 
 class PartEncoder:
     """A fitted embedding, laid out for the kernels. *Sums* are the parts' moments, end to end."""
 
     def __init__(self, walk: Walk, gmms: dict[str, DiagonalGMM], axes: dict[str, Array]) -> None:
         self.walk, self._axes = walk, {}
-        self.mixtures = {name: Mixture(valid_gaussians(gmm)) for name, gmm in gmms.items()}
+        self.mixtures = {
+            name: Mixture(valid_gaussians(gmm), _STRETCH) for name, gmm in gmms.items()
+        }
         self.columns, self.length = {}, 0
         for name, part in walk.parts.items():
             n_gaussians, n_dims = self.mixtures[name].gaussians.means.shape
