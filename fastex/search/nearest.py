@@ -52,6 +52,8 @@ def search_rows(
     if not distances.size:
         return distances, indices
     block = min(4096, max(64, _BLOCK_VALUES // database.shape[1]))
+    if len(queries) == 1 and is_checked:  # Each row is then read once, and need not stay in cache.
+        block *= 8
 
     def search(first: int, last: int) -> None:
         def scan_part(start: int, stop: int) -> tuple[Array, Array]:

@@ -1,4 +1,3 @@
-import mahotas
 import numpy as np
 import pytest
 from helpers import images, masked_images, photo
@@ -54,6 +53,7 @@ def test_pairs_across_strips():
     "image", [photo("brick"), photo("moon")[:50], np.full((9, 9), 3, np.uint8)]
 )
 def test_haralick_matches_mahotas(image):
+    mahotas = pytest.importorskip("mahotas")  # It needs a compiler on the newest Pythons.
     expected = mahotas.features.haralick(image.copy(), use_x_minus_y_variance=True)
     np.testing.assert_allclose(fastex.haralick(image), expected, 1e-8, 1e-12)
 
