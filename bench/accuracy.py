@@ -19,6 +19,8 @@ COLUMNS = "KTH-TIPS2-a", "Outex, turned", "Wang, top 20", "Brodatz, top 20"
 
 def invariant(features):
     """The rotation-invariant form, if there is one."""
+    if "turned_edges" not in (getattr(features, "parts", None) or ["turned_edges"]):
+        return features
     with contextlib.suppress(ValueError):
         return make_features(features, rotation_invariant=True)
     return features
