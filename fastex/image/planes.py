@@ -97,6 +97,8 @@ def whole_windows(valid: Array, size: int, step: int = 1) -> Array:
 
 def _for_kernels(pixels: Array) -> Array:
     """Convert to the narrowest of the four types that kernels are compiled for."""
+    if pixels.size > _STRIP_PIXELS // 2 and 0 < pixels.strides[0] < pixels.strides[1]:
+        pixels = _by_rows(pixels)
     if pixels.dtype.char == "B":
         return np.ascontiguousarray(pixels)
     kind, size = pixels.dtype.kind, pixels.dtype.itemsize
@@ -109,3 +111,11 @@ def _for_kernels(pixels: Array) -> Array:
         pixels = pixels.view(np.uint8) != 0  # Pillow stores True as 255.
     pixels = np.ascontiguousarray(pixels, dtype)
     return pixels if pixels.flags.aligned else pixels.copy()
+
+
+def _by_rows(pixels: Array) -> Array:
+    """Reorder column-major pixels through a buffer, since far-apart columns fight for cache."""
+    out = np.empty(pixels.shape, pixels.dtype)
+    for top in range(0, len(pixels), 48):
+        out[top : top + 48] = pixels[top : top + 48].copy(order="K")
+    return out

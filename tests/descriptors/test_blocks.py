@@ -34,6 +34,13 @@ def test_block_means_are_differences_of_the_integral_image(image, s):
     np.testing.assert_array_equal(fastex.block_means(image, s), sums / s**2)
 
 
+def test_a_large_column_major_image():
+    expected = fastex.integral_image(photo("astronaut"))
+    np.testing.assert_array_equal(
+        fastex.integral_image(np.asfortranarray(photo("astronaut"))), expected
+    )
+
+
 def test_a_huge_value_spoils_only_its_own_blocks():
     image = photo("grass").astype(np.float32)
     clean = fastex.block_means(image, 5)
