@@ -10,7 +10,6 @@ import numpy as np
 import tifffile
 
 from ..checks import Array
-from .bands import ALL
 from .checking import ImageError
 from .labels import read_labels
 from .raster import View, one_band
@@ -71,10 +70,10 @@ def _tiff_view(path: Path, tiff: Any, channel: int | None, stored: bool) -> View
     import zarr
 
     try:
-        ((series, number),), band = locate(tiff, channel)
+        ((series, number),), band, is_stack = locate(tiff, channel)
     except ImageError as error:
         raise ImageError(f"{path}: {error}") from None
-    page, is_raw = series.keyframe, stored or len(locate(tiff, ALL)[0]) > 1
+    page, is_raw = series.keyframe, stored or is_stack
     ends = np.add(series[number].dataoffsets, series[number].databytecounts)
     if ends.max() > tiff.filehandle.size:
         raise ImageError(f"{path}: is cut off: its pixels end early")

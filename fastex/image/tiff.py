@@ -19,9 +19,9 @@ _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 def read_tiff(file: BinaryIO, channel: int | None, stored: bool = False) -> Array:
     """Read the picture, or with `channel` one band. Bands are counted through pages and samples."""
     with tifffile.TiffFile(file) as tiff:
-        planes, band = locate(tiff, channel)
+        planes, band, is_stack = locate(tiff, channel)
         _check_size(sum(math.prod(series.keyframe.shaped) for series, _ in planes))
-        is_raw = stored or len(locate(tiff, ALL)[0]) > 1
+        is_raw = stored or is_stack
         parts = [as_shown(_read_plane(tiff, *plane), plane[0].keyframe, is_raw) for plane in planes]
     if channel != ALL:
         return parts[0] if band is None else np.atleast_3d(parts[0])[..., band]
@@ -30,8 +30,8 @@ def read_tiff(file: BinaryIO, channel: int | None, stored: bool = False) -> Arra
     return np.dstack(parts)
 
 
-def locate(tiff: Any, channel: int | None) -> tuple[list[tuple[Any, int]], int | None]:
-    """The planes to read, each as a series and a number in it, and the band to take of them."""
+def locate(tiff: Any, channel: int | None) -> tuple[list[tuple[Any, int]], int | None, bool]:
+    """The planes to read, each as a series and a number; their band; and whether it is a stack."""
     every = [one for one in tiff.series if not one.keyframe.is_reduced] or tiff.series
     if not every:
         raise ImageError("is cut off, or holds no picture")
@@ -44,11 +44,11 @@ def locate(tiff: Any, channel: int | None) -> tuple[list[tuple[Any, int]], int |
         (one, number) for one, size in zip(every, sizes, strict=True) for number in range(size)
     ]
     if channel == ALL or (channel is None and len(planes) == 1 and _is_picture(every[0].keyframe)):
-        return planes, None
+        return planes, None, len(planes) > 1
     ends = np.repeat([_count_bands(one.keyframe) for one in every], sizes).cumsum()
     band = pick_band(channel, int(ends[-1]))
     index = int(ends.searchsorted(band, "right"))
-    return [planes[index]], band - (int(ends[index - 1]) if index else 0)
+    return [planes[index]], band - (int(ends[index - 1]) if index else 0), len(planes) > 1
 
 
 def _links_past_the_end(tiff: Any) -> bool:
