@@ -71,7 +71,6 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             with limit_threads(valid_jobs(self.n_jobs)):
                 self._learn(images, y)
         self._describer()  # So that a bad parameter fails here, and not on first use.
-        self.n_features_out_ = self.n_features_out()
         return self
 
     def transform(self, X: Any) -> Array:

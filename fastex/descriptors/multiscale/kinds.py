@@ -43,8 +43,7 @@ def _blank_grid(
         range(left, width - kind.side + 1, step),
     )
     values = np.empty((len(rows), len(cols), repeats, kind.length), np.float32)
-    planes = level.planes if isinstance(kind, Tints) else level.planes[:1]
-    planes = [np.ascontiguousarray(plane[top:, left:]) for plane in planes]
+    planes = [np.ascontiguousarray(plane[top:, left:]) for plane in level.planes]
     return Grid(values, level.top + top, level.left + left, step), planes
 
 
@@ -68,6 +67,7 @@ class Edges:
             self._banks.append((edges.vote_matrix(offset), cells.astype(np.int64)))
 
     def grids(self, level: Level, spacing: float) -> Iterator[Grid]:
+        level = level._replace(planes=level.planes[:1])  # Edges are of grey alone.
         spacing *= self.n_grids**0.5
         step = max(1, round(spacing))
         repeats = min(len(self._orders), 2 ** max(0, round(-2 * math.log2(spacing))))
