@@ -12,6 +12,7 @@ import sys
 import dask.array
 import numpy as np
 import skimage.feature
+lazy import mahotas
 
 import fastex
 from fastex.cli.main import run
@@ -39,7 +40,6 @@ def forms(shape):
 
 def functions():
     """Each function, and its peer if it has one."""
-    import mahotas
 
     def lbp(n_points, radius):
         ours = functools.partial(

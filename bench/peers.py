@@ -8,14 +8,18 @@ import sys
 from pathlib import Path
 
 import numpy as np
+lazy import cv2
+lazy import torch
+lazy from PIL import Image
+lazy from skimage.feature import fisher_vector
+lazy from sklearn.mixture import GaussianMixture
+lazy from transformers import AutoModel
 
 from fastex.kernels.runtime import thread_count
 
 
 def opencv_sift(shape, patch_size=15, step=3):
     """A function that gives upright SIFT at the centres of DMD's patches, over the same window."""
-    import cv2
-
     cv2.setNumThreads(1)
     sift, middle = cv2.SIFT_create(), patch_size // 2
     points = [
@@ -78,9 +82,6 @@ def vlfeat_fisher(gmm):
 
 def skimage_fisher(gmm):
     """As `vlfeat_fisher`, by scikit-image in float32, with its terms put in our order."""
-    from skimage.feature import fisher_vector
-    from sklearn.mixture import GaussianMixture
-
     k = len(gmm.weights_)
     mixture = GaussianMixture(k, covariance_type="diag")
     for name in ("weights_", "means_", "covariances_"):
@@ -96,10 +97,6 @@ def dinov2(precision="float32"):
     # In a checkout, our kernels/ folder would hide a package of that name that transformers uses.
     root = Path(__file__).resolve().parents[1]
     sys.path.sort(key=lambda entry: Path(entry).resolve() == root)
-    import torch
-    from PIL import Image
-    from transformers import AutoModel
-
     model = AutoModel.from_pretrained("facebook/dinov2-small").eval().to(getattr(torch, precision))
     mean, deviation = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 

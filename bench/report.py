@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+lazy import matplotlib.pyplot as plt
+
 from . import gaps, scale, startup
 from .speed import floors, table, threads
 from .timing import header, machine, row
@@ -23,8 +25,6 @@ TARGETS = {
 
 
 def speed():
-    import matplotlib.pyplot as plt
-
     firsts = {}  # Each job's first input, against its fastest peer there.
     for contest, ratio in table.print_table(table.JOBS):
         case, least, *_ = firsts.setdefault(contest.job, (contest.case, ratio, contest))

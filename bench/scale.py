@@ -5,6 +5,7 @@ import io
 import time
 
 import numpy as np
+lazy from distributed import LocalCluster
 
 import fastex
 from fastex.cli.main import run
@@ -80,8 +81,6 @@ def growth():
 
 
 def workers():
-    from distributed import LocalCluster
-
     paths, labels = photos.tile_files(1500)
     model, times = photos.scratch() / "model", []
     fastex.save(fastex.TextureClassifier().fit(paths[:40], labels[:40]), model)

@@ -27,7 +27,8 @@ class Substitute:
 
 def main():
     folder = scratch()
-    download = "pip", "download", "-q", "--no-deps", "--only-binary=:all:", "scikit-image==0.25.2"
+    download = "pip", "download", "-q", "--no-deps", "scikit-image==0.25.2"
+    download += "--only-binary=:all:", "--python-version=3.13"  # Its last Python.
     subprocess.run([sys.executable, "-m", *download, "-d", folder], check=True)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         for name in FILES:

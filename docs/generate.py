@@ -5,8 +5,11 @@ import re
 from pathlib import Path
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
 
 import fastex
+lazy from bench import photos
+lazy from fastex.cli.main import run
 
 DOCS = Path(__file__).parent
 
@@ -42,11 +45,6 @@ def api_reference():
 
 
 def pictures():
-    import matplotlib.pyplot as plt
-
-    from bench import photos
-    from fastex.cli.main import run
-
     def sheet(name, panels):
         _, axes = plt.subplots(1, len(panels), figsize=(9, 9 / len(panels) + 0.4), layout="tight")
         for axis, (title, pixels, colours) in zip(axes, panels, strict=True):

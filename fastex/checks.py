@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Collection
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+type Array = NDArray[Any]
+type Seed = int | np.random.Generator | np.random.RandomState | None
 
 
 def valid_int(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:

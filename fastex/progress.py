@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
-from typing import TypeAlias
 
-Stage: TypeAlias = AbstractContextManager[Callable[[int], None]]
+type Stage = AbstractContextManager[Callable[[int], None]]
 
 display: ContextVar[Callable[[str, int], Stage] | None] = ContextVar("display", default=None)
 

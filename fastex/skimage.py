@@ -9,6 +9,8 @@ import warnings
 from typing import Any
 
 import numpy as np
+lazy import skimage.feature
+lazy from sklearn.mixture import GaussianMixture
 
 from .checks import Array, valid_choice, valid_int, valid_matrix
 from .descriptors.cooccurrence.glcm import Quantiser, count_pairs
@@ -22,6 +24,7 @@ from .encoding.moments import Mixture
 from .encoding.parameters import valid_gaussians
 from .image.checking import CheckedImage, valid_image
 from .kernels import circles
+lazy from .encoding.gmm import DiagonalGMM
 
 __all__ = ["fisher_vector", "graycomatrix", "graycoprops", "learn_gmm", "local_binary_pattern"]
 
@@ -96,10 +99,6 @@ def graycoprops(P: Any, prop: str = "contrast") -> Array:
 
 def learn_gmm(descriptors: Any, *, n_modes: int = 32, gm_args: dict[str, Any] | None = None) -> Any:
     """As `skimage.feature.learn_gmm`. The result is a `GaussianMixture`, and seeded by default."""
-    from sklearn.mixture import GaussianMixture
-
-    from .encoding.gmm import DiagonalGMM
-
     sets, settings = descriptors if isinstance(descriptors, list) else [descriptors], gm_args or {}
     if not (
         all(isinstance(one, np.ndarray) and one.ndim == 2 for one in sets)
@@ -166,6 +165,4 @@ def _cells(counts: Array) -> Array:
 
 
 def _original(name: str) -> Any:
-    import skimage.feature
-
     return getattr(skimage.feature, name)

@@ -83,7 +83,7 @@ def main(data, share):
         print(header(name, *(f"patch {patch}" for patch in PATCHES)))
         for block, printed in enumerate(table, 1):
             ours = (measure(dmd(patch_size=patch, block_size=block)) for patch in PATCHES)
-            print(row(f"block {block}", *map(beside, ours, printed)), flush=True)
+            print(row(f"block {block}", *map(beside, ours, printed, strict=True)), flush=True)
         print()
 
     print(header("method", "KTH-TIPS2-a", "Brodatz"))
@@ -95,7 +95,12 @@ def main(data, share):
         ("DMD", dmd(), None, (78.5, 99.3)),
     ]:
         print(
-            row(name, *map(beside, (on_kth(features, svm), on_brodatz(features, svm)), printed)),
+            row(
+                name,
+                *map(
+                    beside, (on_kth(features, svm), on_brodatz(features, svm)), printed, strict=True
+                ),
+            ),
             flush=True,
         )
 

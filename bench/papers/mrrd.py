@@ -92,14 +92,19 @@ def main(data):
         print(
             row(
                 metric,
-                *map(beside, (precision(v, every[0].labels, metric) for v in vectors), printed),
+                *map(
+                    beside,
+                    (precision(v, every[0].labels, metric) for v in vectors),
+                    printed,
+                    strict=True,
+                ),
             )
         )
 
     print("\n" + header("by D1", "Wang", "Brodatz", "KTH-TIPS2"))
     for name, (features, *printed) in VARIANTS.items():
         ours = (precision(features.fit_transform(paths), labels) for paths, labels, _ in every)
-        print(row(name, *map(beside, ours, printed)), flush=True)
+        print(row(name, *map(beside, ours, printed, strict=True)), flush=True)
     print()
     print_approaches(every[0])
 

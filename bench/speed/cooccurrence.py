@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 import skimage.feature
+lazy import mahotas
 
 import fastex
 
@@ -13,9 +14,7 @@ from . import Contest, image_cases
 
 def haralick():
     def prepare(image):
-        import mahotas
-
-        return lambda: mahotas.features.haralick(image, use_x_minus_y_variance=True)
+        return functools.partial(mahotas.features.haralick, image, use_x_minus_y_variance=True)
 
     for side, dtype, target in image_cases(5):
         image, levels = photos.mosaic(side, dtype=dtype), photos.mosaic(side)

@@ -7,6 +7,7 @@ import numpy as np
 import pywt
 from scipy.spatial.distance import cdist
 from skimage.feature import local_binary_pattern
+lazy import faiss
 
 import fastex
 
@@ -76,8 +77,6 @@ def nearest():
     queries, database = vectors[:100], vectors[100:]
 
     def faiss_search(metric):
-        import faiss
-
         index = faiss.IndexFlat(512, getattr(faiss, metric))
         tiny = np.float32(1e-30)  # Its Canberra distance makes 0/0 NaN.
         index.add(database + tiny)

@@ -1,1 +1,1 @@
-"""The command line. A command imports the library when it runs, so that help is instant."""
+"""The command line. Commands import the library lazily, so that help is instant."""

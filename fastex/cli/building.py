@@ -122,5 +122,5 @@ def apply_settings(settings: list[str] | None, parts: dict[str, Any]) -> None:
 def _parse(text: str) -> Any:
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return _WORDS.get(text.lower(), text)

@@ -6,6 +6,11 @@ from typing import Annotated, Any
 from typer import Argument
 
 from . import options, terminal
+lazy from ..models.classifier import TextureClassifier
+lazy from ..models.storage import save
+lazy from .building import build_classifier, load_as
+lazy from .paths import check_model_output, image_paths, labelled_folder
+lazy from .session import session
 
 
 def train(
@@ -21,11 +26,6 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a classifier on a folder of labelled images, and save it."""
-    from ..models.storage import save
-    from .building import build_classifier
-    from .paths import check_model_output, labelled_folder
-    from .session import session
-
     model = build_classifier(features, settings, invariant, classifier, channel, seed)
     paths, labels, groups = labelled_folder(folder)
     check_model_output(output, paths)
@@ -54,10 +54,6 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Label images with a saved classifier."""
-    from ..models.classifier import TextureClassifier
-    from .building import load_as
-    from .paths import image_paths
-    from .session import session
 
     def label(images: Any, kept: Any) -> list[dict[str, Any]]:
         shares = classifier.predict_proba(images)

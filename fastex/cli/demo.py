@@ -5,8 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
+lazy import numpy as np
+lazy import skimage.data
 
 from . import options, terminal
+lazy from ..files import replacing
+lazy from ..image.raster import Raster
+lazy from .building import build_classifier
+lazy from .overlay import class_colours, overlay
+lazy from .paths import check_output
+lazy from .session import session
 
 _PHOTOS = {
     "brick": "brick",
@@ -39,12 +47,6 @@ def demo(
     as_json: options.Json = False,
 ) -> None:
     """Train and test on the photos that come with scikit-image. Nothing is downloaded."""
-    import numpy as np
-
-    from .building import build_classifier
-    from .paths import check_output
-    from .session import session
-
     check_output(picture, [], (".png",))
     model = build_classifier(features, None, False, None, None, seed)
     left, right = _halves()
@@ -73,12 +75,6 @@ def demo(
 
 def _segment(model: Any, photos: dict[str, Any], picture: Path | None) -> tuple[float, int]:
     """Segment a mosaic. Return the share right, and the number, of windows inside one photo."""
-    import numpy as np
-
-    from ..files import replacing
-    from ..image.raster import Raster
-    from .overlay import class_colours, overlay
-
     layout = np.arange(len(model.classes_)).reshape(2, 3)
     patches = [[photos[model.classes_[i]][:_PATCH, :_PATCH] for i in row] for row in layout]
     raster = Raster(np.block(patches))
@@ -95,8 +91,6 @@ def _segment(model: Any, photos: dict[str, Any], picture: Path | None) -> tuple[
 
 def _halves() -> tuple[dict[str, Any], dict[str, Any]]:
     """The left and right half of each photo, in grey so that colour gives nothing away."""
-    import skimage.data
-
     photos = {name: getattr(skimage.data, source)() for name, source in _PHOTOS.items()}
     photos = {name: photo[..., 1] if photo.ndim == 3 else photo for name, photo in photos.items()}
     return (

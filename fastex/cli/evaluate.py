@@ -5,6 +5,11 @@ from typing import Annotated, Any
 from typer import Option
 
 from . import options, terminal
+lazy from ..models import evaluation
+lazy from . import reports
+lazy from .building import build_classifier, build_index
+lazy from .paths import PAGE_SUFFIXES, check_output, labelled_folder
+lazy from .session import session
 
 
 def evaluate(
@@ -35,11 +40,6 @@ def evaluate(
 
     One group is left out at a time if there are groups. Otherwise there are five stratified folds.
     """
-    from ..models import evaluation
-    from .building import build_classifier, build_index
-    from .paths import PAGE_SUFFIXES, check_output, labelled_folder
-    from .session import session
-
     if retrieval:
         model = build_index(features, settings, invariant, classifier, metric, channel, seed)
     elif metric:
@@ -84,8 +84,6 @@ def evaluate(
         else:
             (_show_retrieval if retrieval else _show_accuracy)(result)
         if report:
-            from . import reports
-
             write = reports.write_retrieval if retrieval else reports.write_evaluation
             write(report, folder, result, channel)
 

@@ -6,6 +6,13 @@ from typing import Annotated, Any
 from typer import Option
 
 from . import options, terminal
+lazy from ..image.bands import ALL
+lazy from ..models.extraction import BandFeatures
+lazy from ..models.storage import save
+lazy from .building import build_features, load_features
+lazy from .paths import check_output, image_paths, pair_masks
+lazy from .session import session
+lazy from .tables import SUFFIXES, write_table
 
 
 def extract(
@@ -33,14 +40,6 @@ def extract(
     as_json: options.Json = False,
 ) -> None:
     """Write a table of features, with a row for each image or region."""
-    from ..image.bands import ALL
-    from ..models.extraction import BandFeatures
-    from ..models.storage import save
-    from .building import build_features, load_features
-    from .paths import check_output, image_paths, pair_masks
-    from .session import session
-    from .tables import SUFFIXES, write_table
-
     if channel not in (None, "all") and not str(channel).isdecimal():
         raise ValueError(f"--channel must be a number from 0, or all, not {channel!r}")
     band = None if channel is None else ALL if channel == "all" else int(channel)

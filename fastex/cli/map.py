@@ -8,6 +8,16 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from . import options, terminal
+lazy from ..image.bands import ALL
+lazy from ..image.large import open_image
+lazy from ..image.raster import Raster
+lazy from ..maps import geotiff
+lazy from ..maps.windows import WindowMap
+lazy from ..models.classifier import TextureClassifier
+lazy from .building import build_features, load_features
+lazy from .map_files import SUFFIXES, write_map
+lazy from .paths import check_output
+lazy from .session import session
 
 
 def map_image(
@@ -35,16 +45,6 @@ def map_image(
     as_json: options.Json = False,
 ) -> None:
     """Map labels or features across an image of any size."""
-    from ..image.bands import ALL
-    from ..image.large import open_image
-    from ..image.raster import Raster
-    from ..maps import geotiff
-    from ..maps.windows import WindowMap
-    from ..models.classifier import TextureClassifier
-    from .building import build_features, load_features
-    from .map_files import SUFFIXES, write_map
-    from .session import session
-
     _check_output(output, SUFFIXES, [path for path in (image, model, mask) if path])
     with session(jobs), ExitStack() as files:
         classifier: Any = None
@@ -85,8 +85,6 @@ def map_image(
 
 
 def _check_output(output: Path, suffixes: tuple[str, ...], inputs: list[Path]) -> None:
-    from .paths import check_output
-
     if any(
         path.resolve() in output.resolve().parents or output.resolve() in path.resolve().parents
         for path in inputs

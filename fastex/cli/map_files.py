@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import zarr
 
 from ..checks import Array
 from ..files import replacing, replacing_folder
@@ -53,8 +54,6 @@ def write_map(path: Path, plan: WindowMap, classifier: Any, tags: dict[int, Any]
 
 
 def _write_zarr(path: Path, plan: WindowMap, notes: dict[str, Any]) -> None:
-    import zarr
-
     with replacing_folder(path) as draft:
         out = zarr.create_array(
             str(draft),

@@ -26,7 +26,7 @@ def thumbnail(path: str | Path, channel: int | None, side: int = 128) -> str | N
     """A data URL of a small JPEG, or None if the file can no longer be read."""
     try:
         pixels = read_image(path, channel=channel)
-    except (ValueError, OSError):
+    except ValueError, OSError:
         return None
     skip = max(1, min(pixels.shape[:2]) // (4 * side))
     picture, data = as_picture(pixels[::skip, ::skip]), io.BytesIO()

@@ -2,10 +2,18 @@
 
 from pathlib import Path
 from typing import Annotated, Any
+lazy import itertools
 
 from typer import Argument, Context, Option
 
 from . import options, terminal
+lazy from ..image.folders import load_folder
+lazy from ..models.index import TextureIndex
+lazy from ..models.storage import save
+lazy from .building import build_index, describe, load_as
+lazy from .paths import PAGE_SUFFIXES, check_model_output, check_output, labelled_folder
+lazy from .reports import write_search
+lazy from .session import session
 
 _DESCRIBING = ("features", "settings", "invariant", "classifier", "metric", "channel", "seed")
 
@@ -31,13 +39,6 @@ def index(
     Run again, it describes only the new and changed files, and drops the missing. Images
     from other folders stay in the index.
     """
-    from ..image.folders import load_folder
-    from ..models.index import TextureIndex
-    from ..models.storage import save
-    from .building import build_index, describe, load_as
-    from .paths import check_model_output, labelled_folder
-    from .session import session
-
     with session(jobs, scheduler) as run:
         model = build_index(features, settings, invariant, classifier, metric, channel, seed)
         is_update = output.is_file() and output.stat().st_size > 0 and not rebuild
@@ -88,13 +89,6 @@ def search(
     as_json: options.Json = False,
 ) -> None:
     """Find the indexed images most like one image."""
-    import itertools
-
-    from ..models.index import TextureIndex
-    from .building import load_as
-    from .paths import PAGE_SUFFIXES, check_output
-    from .session import session
-
     with session(jobs):
         model = load_as(TextureIndex, index, channel)
         stored = (model.sources_.path(position) for position in range(len(model.sources_)))
@@ -120,8 +114,6 @@ def search(
             ]
             terminal.show_table(["rank", "distance", "path"], rows)
         if report:
-            from .reports import write_search
-
             write_search(report, image, matches, model.channel)
 
 

@@ -4,11 +4,14 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import typer
 from numba.core import event
+lazy from distributed import Client
+lazy from rich.console import Console
+lazy from rich.progress import MofNCompleteColumn, Progress
 
 from .. import progress
 from ..checks import Array, valid_jobs
@@ -17,16 +20,14 @@ from ..kernels.runtime import limit_threads
 from ..models.batches import cluster
 from . import terminal
 
-_Result = TypeVar("_Result")
-
 
 class Session:
     def __init__(self) -> None:
         self.failures: list[str] = []
 
-    def attempt(
-        self, paths: Sequence[Path], job: Callable[[ImageSequence, Array], _Result]
-    ) -> _Result:
+    def attempt[Result](
+        self, paths: Sequence[Path], job: Callable[[ImageSequence, Array], Result]
+    ) -> Result:
         """Return ``job(images, their positions)`` for the files that work, noting the others.
 
         A pass over the images finds all that fail in it, so the job is seldom started thrice.
@@ -63,8 +64,6 @@ def session(jobs: int | None, scheduler: str | None = None) -> Iterator[Session]
         stack.enter_context(event.install_listener("numba:compile", _CompileNotice()))
         stack.callback(progress.display.reset, progress.display.set(_bars()))
         if scheduler is not None:
-            from distributed import Client
-
             client = stack.enter_context(Client(scheduler, timeout=15, set_as_default=False))
             stack.callback(cluster.reset, cluster.set(client))
         try:
@@ -90,13 +89,9 @@ class _CompileNotice(event.Listener):
 
 def _bars() -> Callable[[str, int], progress.Stage] | None:
     """A bar for each open stage, if someone is watching."""
-    from rich.console import Console
-
     console = Console(stderr=True)
     if not console.is_terminal:
         return None
-    from rich.progress import MofNCompleteColumn, Progress
-
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
 

@@ -30,7 +30,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        print("  ".join([*map(set_cell_size, line[:-1], widths), line[-1]]))
+        print("  ".join([*map(set_cell_size, line[:-1], widths, strict=False), line[-1]]))
 
 
 def show_json(result: Any) -> None:

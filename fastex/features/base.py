@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -15,7 +15,7 @@ from ..image.checking import CheckedImage, NothingCounts
 from ..image.sequences import ImageSequence, valid_images
 from ..kernels.runtime import limit_threads
 
-Describer: TypeAlias = Callable[[CheckedImage], Array]
+type Describer = Callable[[CheckedImage], Array]
 
 
 class Mapper(NamedTuple):

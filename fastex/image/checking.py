@@ -33,11 +33,11 @@ class CheckedImage(NamedTuple):
     def may_have_gaps(self) -> bool:
         return self.mask is not None or self.array.dtype.kind == "f"
 
-    def crop(self, rows: Any, cols: Any = slice(None)) -> "CheckedImage":
+    def crop(self, rows: Any, cols: Any = slice(None)) -> CheckedImage:
         mask = None if self.mask is None else self.mask[rows, cols]
         return CheckedImage(self.array[rows, cols], mask, self.limit, self.rounding)
 
-    def within(self, mask: Array) -> "CheckedImage":
+    def within(self, mask: Array) -> CheckedImage:
         return self._replace(mask=mask if self.mask is None else self.mask & mask)
 
     def lacks(self, unit: str, side: int) -> NothingCounts:

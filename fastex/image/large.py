@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import tifffile
+lazy import zarr
 
 from ..checks import Array
 from .checking import ImageError
@@ -47,8 +48,6 @@ def _open(path: Path, channel: int | None, stored: bool) -> Iterator[Any]:
 def _open_zarr(path: Path) -> Any:
     if not any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup")):
         raise ValueError("is a folder, and not an image or a Zarr array")
-    import zarr
-
     store = zarr.open(path, mode="r")
     if isinstance(store, zarr.Group):
         raise ValueError(f"is a Zarr group: name one of its arrays ({', '.join(store.keys())})")
@@ -62,13 +61,11 @@ def _is_large_tiff(path: Path) -> bool:
             page = tiff.pages.first
             is_plain = page.imagedepth == 1 and page.tags.valueof(274, 1) == 1
             return bool(page.nbytes > _WHOLE_BYTES and is_plain and not tiff.series[0].is_truncated)
-    except (tifffile.TiffFileError, struct.error, IndexError):
+    except tifffile.TiffFileError, struct.error, IndexError:
         return False
 
 
 def _tiff_view(path: Path, tiff: Any, channel: int | None, stored: bool) -> View:
-    import zarr
-
     try:
         ((series, number),), band, is_stack = locate(tiff, channel)
     except ImageError as error:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy import dask
+lazy import dask.array
 
 from ..checks import Array
 from ..kernels.runtime import limit_threads
@@ -51,8 +53,6 @@ def tiled(
     dtype: Any,
 ) -> Any:
     """A Dask array of shape (*before, rows, cols, *after). `tile` gives a call to make."""
-    import dask
-    import dask.array
 
     def block(down: slice, across: slice) -> Any:
         shape = *before, down.stop - down.start, across.stop - across.start, *after

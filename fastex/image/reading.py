@@ -6,10 +6,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
+lazy import imagecodecs
 
 from ..checks import Array, valid_int
 from .bands import ALL, pick_band, upright
 from .checking import ImageError
+lazy from .tiff import read_tiff  # Importing tifffile would slow every start.
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _GREY_MODES = ("L", "I", "F", "I;16", "I;16B", "I;16L")
@@ -45,8 +47,6 @@ def read_file(path: str | os.PathLike[str], channel: int | None, stored: bool = 
     with Path(path).open("rb") as file:
         try:
             if file.peek(4)[:4] in _TIFF_SIGNATURES:
-                from .tiff import read_tiff  # Importing tifffile would slow every start.
-
                 pixels = read_tiff(file, channel, stored)
             else:
                 pixels = _read_with_pillow(file, channel, stored)
@@ -108,8 +108,6 @@ def _decode_deep_colour(picture: Any, file: BinaryIO) -> Array | None:
         return None
     if picture.format == "PNG" and ";16" not in layout:
         return None
-
-    import imagecodecs
 
     file.seek(0)
     decode = imagecodecs.png_decode if picture.format == "PNG" else imagecodecs.jpeg2k_decode

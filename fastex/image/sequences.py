@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from ..progress import stage
 from .bands import pick_band
 from .checking import CheckedImage, ImageError, NothingCounts, estimator_image
 from .reading import read_image
-
-_Result = TypeVar("_Result")
 
 
 class ImageFailures(ImageError):
@@ -62,7 +60,7 @@ class ImageSequence(Sequence[Any]):
     def name(self, index: int) -> str:
         return self.path(index) or f"X[{self.positions[index]}]"
 
-    def detached(self) -> "ImageSequence":
+    def detached(self) -> ImageSequence:
         """A copy to send to another process: only its own items, with absolute paths."""
         paths = [self.path(index) for index in range(len(self))]
         pairs = zip(self.positions.tolist(), paths, strict=True)
@@ -76,11 +74,13 @@ class ImageSequence(Sequence[Any]):
             return self.items[self.positions]
         return self
 
-    def map(self, description: str, job: Callable[[int, CheckedImage], _Result]) -> list[_Result]:
+    def map[Result](
+        self, description: str, job: Callable[[int, CheckedImage], Result]
+    ) -> list[Result]:
         """Return ``job(index, image)`` for each image, in parallel, naming any that fails."""
         return self.each(description, lambda index: job(index, estimator_image(self[index])))
 
-    def each(self, description: str, job: Callable[[int], _Result]) -> list[_Result]:
+    def each[Result](self, description: str, job: Callable[[int], Result]) -> list[Result]:
         """As `map`, for a job that reads the image itself."""
         failures: dict[int, str] = {}
         empty: list[int] = []

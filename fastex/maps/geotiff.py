@@ -24,7 +24,7 @@ def read_tags(path: Path) -> dict[int, Any]:
             tags = tiff.pages.first.tags
             codes = _SCALE, _TIEPOINTS, _MATRIX, _KEYS, _NUMBERS, _TEXTS, _NODATA
             return {code: tags[code].value for code in codes if code in tags}
-    except (tifffile.TiffFileError, struct.error, OSError, IndexError):
+    except tifffile.TiffFileError, struct.error, OSError, IndexError:
         return {}
 
 

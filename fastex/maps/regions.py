@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.ndimage import find_objects
 
 from ..checks import Array, valid_jobs
 from ..features.base import Describer
@@ -60,8 +61,6 @@ def region_features(image: Any, labels: Any, features: Any = "table") -> dict[st
 def describe_regions(
     image: CheckedImage, labels: Array, describe: Describer, n_features: int
 ) -> Regions:
-    from scipy.ndimage import find_objects
-
     is_inside = labels != 0
     present, sizes = np.unique(labels[is_inside], return_counts=True)
     numbers = np.zeros(labels.shape, np.min_scalar_type(len(present)))  # Labels may be any size.

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+lazy import dask.array
 
 from ..checks import Array, valid_int, valid_jobs
 from ..image.lazy import tiled
@@ -118,8 +119,6 @@ class WindowMap:
         return out
 
     def _lazy(self) -> Any:
-        import dask.array
-
         if not math.prod(self.shape):
             return dask.array.from_array(np.empty(self.shape, np.float32), chunks=-1)
         side = min(_TASK_SIDE // self.step, math.isqrt(4 * BLOCK_VALUES // self.shape[2]))

@@ -20,7 +20,7 @@ from .svm import LinearSVM
 
 
 def _classifier_has(method: str) -> Any:
-    def check(model: "TextureClassifier") -> bool:
+    def check(model: TextureClassifier) -> bool:
         fitted = getattr(model, "classifier_", None)
         return hasattr(
             make_classifier(model.classifier, None, 0) if fitted is None else fitted, method

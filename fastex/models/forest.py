@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
+lazy from sklearn.ensemble import RandomForestClassifier  # Slow, and prediction needs none.
 
 from ..checks import (
     Array,
@@ -62,8 +63,6 @@ class RandomForest(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Grow the trees."""
-        from sklearn.ensemble import RandomForestClassifier  # Slow, and prediction needs none.
-
         self.check_parameters()
         vectors, y = validate_data(self, X, y, dtype=np.float32)
         classes, numbers = valid_classes(y, len(vectors))

@@ -24,7 +24,7 @@ class ClassGuide(BaseEstimator):
         self.filed_[~is_labelled] = self.ranked(vectors[~is_labelled])[:, 0]
         return self
 
-    def changed(self, vectors: Array, kept: Array, new_labels: Array | None) -> "ClassGuide":
+    def changed(self, vectors: Array, kept: Array, new_labels: Array | None) -> ClassGuide:
         """A guide to `vectors`: those `kept` from before, then any new ones."""
         was_labelled = self.is_labelled_[kept]
         is_labelled = np.append(was_labelled, [new_labels is not None] * (len(vectors) - len(kept)))

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.svm import LinearSVC
 
 from ..checks import Array
 from ..kernels import pairwise, svm
@@ -61,8 +62,6 @@ class Problem:
         return duals, n_iter
 
     def _by_newton(self, tol: float, max_iter: int) -> tuple[Array, Array, int]:
-        from sklearn.svm import LinearSVC
-
         solver = LinearSVC(
             C=self.cost, dual=False, tol=tol / 100, max_iter=max_iter, random_state=0
         )

@@ -65,10 +65,10 @@ class Sources:
     def paths(self) -> Array:
         return np.array([self.path(index) for index in range(len(self))], object)
 
-    def take(self, kept: Array) -> "Sources":
+    def take(self, kept: Array) -> Sources:
         return Sources(self.folders, self.folder_numbers[kept], self.names[kept], self.stamps[kept])
 
-    def __add__(self, other: "Sources") -> "Sources":
+    def __add__(self, other: Sources) -> Sources:
         folders = {
             folder: n for n, folder in enumerate(dict.fromkeys(self.folders + other.folders))
         }
@@ -79,7 +79,7 @@ class Sources:
         names, stamps = np.append(self.names, other.names), np.vstack([self.stamps, other.stamps])
         return Sources(list(folders), np.concatenate(numbers), names, stamps)
 
-    def refreshed(self) -> tuple["Sources", Array]:
+    def refreshed(self) -> tuple[Sources, Array]:
         """Return these sources with fresh times, and which are unchanged.
 
         A file is read only if its times have changed, as they do when it is copied.

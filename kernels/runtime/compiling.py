@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -21,10 +21,8 @@ from numba.core import codegen
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Output: TypeAlias = Annotated[NDArray[Any], "written by the kernel"]
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+type Array = NDArray[Any]
+type Output = NDArray[Any]  # An argument that the kernel writes to.
 
 CPU_FEATURES: str = (
     codegen.get_host_cpu_features()
@@ -69,14 +67,14 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def helper(function: _Function) -> _Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call `function`, which is inlined into them."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     parameters = inspect.signature(function).parameters.values()
-    signature = tuple(map(_numba_type, parameters, arguments))
+    signature = tuple(map(_numba_type, parameters, arguments, strict=True))
     constants = [cell.cell_contents for cell in function.__closure__ or ()]
     constants = [getattr(constant, "__name__", constant) for constant in constants]
     digest = hashlib.sha256(repr((_build_digest(), signature, constants)).encode()).hexdigest()

@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
-_Result = TypeVar("_Result")
+lazy import joblib  # Slow to import, and small jobs never ask.
 
 _MAX_PARTIAL_SUMS = 128
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
@@ -49,7 +49,7 @@ def limit_threads(n_jobs: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-def map_ranges(task: Callable[[int, int], _Result], length: int, size: int) -> list[_Result]:
+def map_ranges[Result](task: Callable[[int, int], Result], length: int, size: int) -> list[Result]:
     """Return ``task(start, stop)`` for each run of `size` items out of `length`, in order.
 
     Parallel calls made by a task run on its own thread. If tasks fail, the error of the first
@@ -91,7 +91,7 @@ def map_ranges(task: Callable[[int, int], _Result], length: int, size: int) -> l
     return results
 
 
-def sum_ranges(task: Callable[[int, int], _Result], length: int, size: int) -> _Result:
+def sum_ranges[Result](task: Callable[[int, int], Result], length: int, size: int) -> Result:
     """Add up the results of `map_ranges` in a fixed order, holding a bounded number of them.
 
     Each result is new: it may be added to in place.
@@ -99,7 +99,7 @@ def sum_ranges(task: Callable[[int, int], _Result], length: int, size: int) -> _
     if length <= size:
         return task(0, length)
 
-    def sum_run(first: int, last: int) -> _Result:
+    def sum_run(first: int, last: int) -> Result:
         results = (task(start, min(start + size, last)) for start in range(first, last, size))
         return functools.reduce(operator.iadd, results)
 
@@ -109,8 +109,6 @@ def sum_ranges(task: Callable[[int, int], _Result], length: int, size: int) -> _
 
 @functools.cache
 def _cores() -> int:
-    import joblib  # Slow to import, and small jobs never ask.
-
     return joblib.cpu_count()
 
 

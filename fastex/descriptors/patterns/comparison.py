@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ _UNDERFLOW = 1e-300  # Near this size, rounding is no longer relative.
 _FLOAT32_ERROR = 1e-4  # The most that float32 can be out in a few taps of 8-bit pixels.
 _NO_TABLE = np.zeros(1, np.int32)
 
-Taps: TypeAlias = dict[tuple[int, int], float]  # Weights by pixel offset.
+type Taps = dict[tuple[int, int], float]  # Weights by pixel offset.
 
 
 class Term(NamedTuple):

@@ -2,9 +2,10 @@
 
 import functools
 import itertools
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
+lazy import pywt
 
 from ...checks import as_tuple, valid_choice, valid_int, valid_number
 
@@ -13,7 +14,7 @@ MAX_RADIUS = 1024
 MAX_BINS = 2**24
 MAX_SUPPORT = 8192  # Pixels that a wavelet level's filter may span.
 
-Ring: TypeAlias = tuple[int, float]  # A wavelet level, and a radius.
+type Ring = tuple[int, float]  # A wavelet level, and a radius.
 
 
 def valid_points(n_points: Any, mapping: Any) -> int:
@@ -50,8 +51,6 @@ def valid_filter(wavelet: Any) -> tuple[float, ...]:
 
 @functools.cache
 def _named_filter(name: str) -> tuple[float, ...]:
-    import pywt
-
     if name.lower() not in pywt.wavelist(kind="discrete"):
         raise ValueError(f"wavelet must be one of pywt.wavelist(kind='discrete'), not {name!r}")
     return tuple(pywt.Wavelet(name).dec_lo)
