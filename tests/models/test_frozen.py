@@ -1,8 +1,10 @@
 """Files saved in each format version still open, and give the answers that they gave then."""
 
 import json
+import zipfile
 from pathlib import Path
 
+import frozen_answers
 import numpy as np
 import pytest
 from helpers import photo
@@ -23,3 +25,31 @@ def answers(model):
 def test_a_frozen_file_gives_its_answers(path):
     expected = json.loads(path.with_suffix(".json").read_text())
     np.testing.assert_allclose(answers(fastex.load(path)), expected, atol=2e-3)
+
+
+def frozen_models():
+    for archive in sorted(FROZEN.glob("*.zip")):
+        with zipfile.ZipFile(archive) as opened:
+            stems = [Path(name).stem for name in opened.namelist() if name.endswith(".fastex")]
+        yield from (pytest.param(archive, stem, id=f"{archive.stem}-{stem}") for stem in stems)
+
+
+@pytest.mark.parametrize(("archive", "stem"), list(frozen_models()))
+def test_every_kind_of_model_gives_its_answers(archive, stem, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with zipfile.ZipFile(archive) as opened:
+        opened.extractall(members=[f"{stem}.fastex", f"{stem}.npz"])
+    frozen_answers.write_queries()
+    fastex.save(fastex.load(f"{stem}.fastex"), f"{stem}-saved-again.fastex")
+
+    for name in (stem, f"{stem}-saved-again"):
+        actual = frozen_answers.answers(Path(f"{name}.fastex"))
+        with np.load(f"{stem}.npz") as frozen:
+            assert actual.keys() == frozen.keys()
+            for question, expected in frozen.items():
+                if expected.dtype.kind == "f":
+                    np.testing.assert_allclose(
+                        actual[question], expected, rtol=1e-3, atol=3e-3, err_msg=question
+                    )
+                else:
+                    np.testing.assert_array_equal(actual[question], expected, err_msg=question)
