@@ -118,4 +118,4 @@ def search(
 
 
 def _versions(model: Any) -> set[tuple[str, int]]:
-    return set(zip(model.ids_, model.sources_.stamps[:, -1].tolist(), strict=True))
+    return set(zip(model.ids_, model.sources_.stamps[:, 3].tolist(), strict=True))

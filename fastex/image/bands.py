@@ -1,9 +1,18 @@
 """What every file format shares: choosing a band, and turning the picture upright."""
 
+from typing import NamedTuple
+
 from ..checks import Array
 from .checking import ImageError
 
 ALL = -1  # In place of a channel: every band.
+
+
+class Layout(NamedTuple):
+    """The bands that an estimator was trained on."""
+
+    bands: tuple[int, ...] | None = None  # None for one picture, grey or RGB.
+    fourth: str | None = None  # What a fourth plane is.
 
 
 def pick_band(channel: int | None, n_bands: int) -> int:

@@ -12,8 +12,9 @@ import numpy as np
 
 from ..checks import Array
 from ..files import replacing
+from .migrations import migrate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "fastex.json"
 _MAX_MANIFEST_BYTES = 2**30
 _MAX_ARRAY_BYTES = 2**40
@@ -70,7 +71,8 @@ def read_archive(path: str | os.PathLike[str], file: BinaryIO) -> tuple[Any, lis
                 f"up to {FORMAT_VERSION}: upgrade fastex"
             )
         entries = [archive.getinfo(f"{number}.npy") for number in range(len(sizes) - 1)]
-        return manifest["model"], [_read_array(archive, entry, file) for entry in entries]
+        arrays = [_read_array(archive, entry, file) for entry in entries]
+        return migrate(version, manifest["model"], arrays), arrays
 
 
 def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, file: BinaryIO) -> Array:

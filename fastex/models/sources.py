@@ -12,7 +12,9 @@ import numpy as np
 from ..checks import Array, valid_array
 from ..kernels.runtime import map_ranges
 
-_SIZE, _CHECKSUM = 0, 3  # Columns of a stamp. Between them are the two times of change.
+# The columns of a stamp. After the size come the two times of change.
+_SIZE, _CHECKSUM, _FOLDER, _RULES = 0, 3, 4, 5
+READING_RULES = 2  # Raise it when some file comes to read differently.
 
 
 class Sources:
@@ -29,7 +31,7 @@ class Sources:
             or not all(isinstance(f, str) for f in folders)
         ):
             raise ValueError("the names of an index's files must be text")
-        valid_array("stamps", stamps, np.int64, len(names), 4)
+        valid_array("stamps", stamps, np.int64, len(names), 6)
         valid_array("folder_numbers", folder_numbers, np.int64, len(names))
         if not ((folder_numbers >= 0) & (folder_numbers < len(folders))).all():
             raise ValueError("folder_numbers points outside folders")
@@ -43,7 +45,10 @@ class Sources:
         folders = {folder: number for number, folder in enumerate(dict(parts))}
 
         def stamp(start: int, stop: int) -> list[list[int]]:
-            return [[*_times(path), _checksum(path) if path else -1] for path in paths[start:stop]]
+            return [
+                [*_times(path), _checksum(path) if path else -1, -1, READING_RULES]
+                for path in paths[start:stop]
+            ]
 
         return cls(
             list(folders),
@@ -51,7 +56,7 @@ class Sources:
             np.array([name.encode(errors="surrogateescape") for _, name in parts], "S"),
             np.array(
                 [row for rows in map_ranges(stamp, len(paths), 64) for row in rows], np.int64
-            ).reshape(-1, 4),
+            ).reshape(-1, 6),
         )
 
     def __len__(self) -> int:
@@ -90,6 +95,7 @@ class Sources:
             if path and times != stamps[index, :_CHECKSUM].tolist():
                 is_unchanged[index] = _is_same(path, stamps[index])
                 stamps[index, :_CHECKSUM] = times
+            is_unchanged[index] &= not path or stamps[index, _RULES] == READING_RULES
         return Sources(self.folders, self.folder_numbers, self.names, stamps), is_unchanged
 
     def follow(self, old_home: str, new_home: str) -> None:

@@ -13,6 +13,7 @@ from ..descriptors.dmd_pattern import DMDPattern
 from ..encoding.gmm import DiagonalGMM
 from ..features.fisher import FisherVector
 from ..features.names import FEATURES
+from ..image.bands import Layout
 from .archive import ForeignFile, read_archive, write_archive
 from .classifier import TextureClassifier
 from .compactor import ColumnScaler, Compactor
@@ -98,6 +99,8 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
             return None  # It has been drawn from, so it could not repeat the fit.
         case list():
             return [_encode(item, arrays) for item in value]
+        case Layout():
+            return {"layout": fields(value._asdict())}
         case tuple() | range():
             return {"tuple": _encode(list(value), arrays)}
         case dict():
@@ -139,6 +142,8 @@ def _decode(value: Any, arrays: list[Array]) -> Any:
             return np.array(_decode(items, arrays), object)
         case {"array": number}:
             return arrays[number]
+        case {"layout": items}:
+            return Layout(**fields(items))
         case {"pattern": items}:
             return DMDPattern(**fields(items))
         case {"sources": items}:

@@ -1,0 +1,39 @@
+"""Bringing the manifest of an older file up to the current format, before anything is built."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+
+# The transformers of images in format 1. This list describes old files, and never changes.
+_TRANSFORMERS_1 = frozenset(
+    "TextureEmbedding DMDFisher MRRD LBP LTP CLBP RadialDifferenceLBP RadialMeanLBP PyramidLBP "
+    "GLCM TextureTable".split()
+)
+
+
+def migrate(version: int, model: Any, arrays: list[Array]) -> Any:
+    """Return `model` in the current format. Arrays may be replaced in place."""
+    return _from_version_1(model, arrays) if version == 1 else model
+
+
+def _from_version_1(node: Any, arrays: list[Array]) -> Any:
+    if isinstance(node, list):
+        return [_from_version_1(item, arrays) for item in node]
+    if not isinstance(node, dict):
+        return node
+    node = {name: _from_version_1(item, arrays) for name, item in node.items()}
+    match node:
+        case {"class": str(name), "state": state} if name in _TRANSFORMERS_1:
+            state["layout_"] = _layout(None)
+        case {"sources": {"stamps": {"array": number}}}:
+            # No folder is known, and every file was read by the rules of version 1.
+            stamps = arrays[number]
+            arrays[number] = np.hstack([stamps, np.tile([-1, 1], (len(stamps), 1))])
+    return node
+
+
+def _layout(bands: Any) -> Any:
+    """Format 1 measured one band or RGB, and ignored any alpha."""
+    return {"layout": {"bands": bands, "fourth": "ignored"}}
