@@ -2,6 +2,8 @@
 
 import importlib.metadata
 import platform
+import subprocess
+import sys
 import time
 import tracemalloc
 from contextlib import contextmanager
@@ -69,3 +71,21 @@ def peak_mib(job):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return f"{peak / 2**20:,.1f}"
+
+
+# The kernel's own high-water mark. `ru_maxrss` would start from that of the parent process.
+_MEASURED = """
+import atexit, pathlib, runpy
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
+runpy.run_module("fastex", run_name="__main__")
+"""
+
+
+def measure_command(*arguments):
+    """The seconds, and the peak resident MiB, of a fastex command in a new process on Linux."""
+    command, start = (
+        [sys.executable, "-P", "-c", _MEASURED, *map(str, arguments)],
+        time.perf_counter(),
+    )
+    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return time.perf_counter() - start, int(output.rpartition("VmHWM:")[2].split()[0]) / 1024

@@ -26,10 +26,10 @@ lazy from .features.patterns import (
     RadialMeanLBP,
 )
 lazy from .features.table import TextureTable
-lazy from .image.checking import ImageError
-lazy from .image.folders import load_folder
-lazy from .image.labels import read_labels
-lazy from .image.reading import read_image
+lazy from .io.folders import load_folder
+lazy from .io.labels import read_labels
+lazy from .io.reading import read_image
+lazy from .io.source import ImageError
 lazy from .maps.regions import region_features
 lazy from .maps.windows import texture_map
 lazy from .models.classifier import TextureClassifier
@@ -40,7 +40,7 @@ lazy from .models.storage import load, save
 lazy from .models.svm import LinearSVM
 lazy from .search.nearest import nearest
 
-if os.path.isfile(os.path.join(__path__[0], "kernels")):  # noqa: PTH113
+if os.path.isfile(os.path.join(__path__[0], "kernels")):
     # A checkout without symbolic links, as on Windows: find kernels/ beside this package.
     __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 

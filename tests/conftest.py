@@ -1,3 +1,6 @@
+import json
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from helpers import labelled_tiles
@@ -5,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from PIL import Image
 
 import fastex
+from fastex.cli.main import run
 
 settings.register_profile(
     "seeded",
@@ -35,3 +39,23 @@ def folder(tmp_path):
 @pytest.fixture(scope="session")
 def classifier():
     return fastex.TextureClassifier(fastex.DMDFisher(n_gaussians=8)).fit(*labelled_tiles(6))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command, and return its `status`, `out`, `errors` (as lines) and any `json`."""
+
+    def call(*arguments, status=0):
+        actual = run([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert actual == status, err
+        errors = [line for line in err.splitlines() if not line.startswith("Compiling")]
+        parsed = json.loads(out) if "--json" in arguments else None
+        return SimpleNamespace(out=out, errors=errors, json=parsed)
+
+    return call
+
+
+@pytest.fixture
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

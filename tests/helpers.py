@@ -1,14 +1,19 @@
 """Images and strategies that the tests share."""
 
+import csv
 import functools
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 import skimage.data
 from hypothesis import strategies as st
+
+import fastex
 
 CLASSES = ["brick", "grass", "moon"]
 DTYPES = ["?", "u1", "i1", "u2", ">u2", "i2", "u4", "i4", "i8", "u8", "f2", "f4", ">f4", "f8"]
@@ -36,7 +41,7 @@ def images(draw, min_side=0, max_side=80, dtypes=DTYPES, colour=True):
     """Any dtype and memory layout. Few distinct values are likely, since they make ties."""
     generator = np.random.default_rng(draw(st.integers(0, 2**16)))
     shape = [draw(st.integers(min_side, max_side)) for _ in range(2)]
-    shape += draw(st.sampled_from([[], [], [], [3], [4]])) if colour else []
+    shape += draw(st.sampled_from([[], [], [], [], [1], [3], [4]])) if colour else []
     dtype = np.dtype(draw(st.sampled_from(dtypes)))
     if dtype.kind in "iu":
         low, high = max(np.iinfo(dtype).min, -(2**31)), min(np.iinfo(dtype).max, 2**32 - 1)
@@ -44,6 +49,8 @@ def images(draw, min_side=0, max_side=80, dtypes=DTYPES, colour=True):
     else:
         values = generator.random(300) < 0.5 if dtype.kind == "b" else generator.normal(size=300)
     image = generator.choice(values[: draw(st.sampled_from([2, 5, 300]))], shape).astype(dtype)
+    if shape[2:] == [4]:
+        image[..., 3] = 1  # Padding.
     image = draw(st.sampled_from([image, np.asfortranarray(image), image[::-1, ::-1]]))
     image.flags.writeable = draw(st.booleans())
     return image
@@ -56,7 +63,8 @@ def masked_images(draw, **options):
     generator = np.random.default_rng(draw(st.integers(0, 2**16)))
     if image.dtype.kind == "f" and draw(st.booleans()):
         image = image.copy()
-        image[generator.random(image.shape) < 0.002] = draw(st.sampled_from([np.nan, -np.inf]))
+        colours = image[..., :3] if image.ndim == 3 else image
+        colours[generator.random(colours.shape) < 0.002] = draw(st.sampled_from([np.nan, -np.inf]))
     share = draw(st.sampled_from([None, None, 0.003, 0.1]))
     return image, None if share is None else generator.random(image.shape[:2]) > share
 
@@ -89,3 +97,37 @@ def circles(draw, countable=False):
 posix_only = pytest.mark.skipif(
     os.name != "posix", reason="needs symbolic links, or any character in a name"
 )
+
+
+PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5000, 0, -20, 9000)}
+
+
+def write_raster(path, pixels, mask=None, colours=None, driver="GTiff", **options):
+    """Write (H, W) or (H, W, bands) through GDAL, with its defaults unless `options` has others."""
+    bands = np.moveaxis(np.atleast_3d(pixels), 2, 0)
+    count, height, width = bands.shape
+    profile = {"count": count, "height": height, "width": width, "dtype": bands.dtype}
+    with rasterio.open(path, "w", driver, **profile, **PLACE | options) as file:
+        if colours is not None:
+            file.write_colormap(1, dict(enumerate(map(tuple, colours.tolist()))))
+        file.write(bands)
+        if mask is not None:
+            file.write_mask(mask)
+    return path
+
+
+def assert_reads(path, expected, missing=False, **options):
+    """The file gives these values and this dtype, masked exactly where `missing` says."""
+    pixels = fastex.read_image(path, **options)
+    assert (pixels.shape, pixels.dtype) == (expected.shape, expected.dtype)
+    missing = np.asarray(missing)
+    missing = missing[..., None] if 0 < missing.ndim < expected.ndim else missing
+    missing = np.broadcast_to(missing, expected.shape)
+    assert np.ma.isMaskedArray(pixels) == missing.any()
+    np.testing.assert_array_equal(np.ma.getmaskarray(pixels), missing)
+    np.testing.assert_array_equal(np.asarray(pixels)[~missing], expected[~missing])
+
+
+def read_csv(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -4,11 +4,10 @@ import ast
 from pathlib import Path
 from typing import Any
 
-from ..features.base import TextureTransformer
+from ..features.base import ImageEstimator, TextureTransformer
 from ..features.names import make_features
-from ..image.bands import ALL
+from ..io.bands import Layout
 from ..models.classifier import TextureClassifier
-from ..models.extraction import BandFeatures
 from ..models.index import TextureIndex
 from ..models.parts import make_classifier
 from ..models.storage import load
@@ -21,13 +20,13 @@ def build_classifier(
     settings: list[str] | None,
     invariant: bool,
     classifier: str | None,
-    channel: int | None,
+    bands: dict[str, Any],
     seed: int,
 ) -> TextureClassifier:
     transformer = make_features(features, seed, invariant)
     parts = {"features": transformer, "classifier": make_classifier(classifier, transformer, seed)}
     apply_settings(settings, parts)
-    return TextureClassifier(**parts, channel=channel, random_state=seed)
+    return TextureClassifier(**parts, **bands, random_state=seed)
 
 
 def build_index(
@@ -36,51 +35,55 @@ def build_index(
     invariant: bool,
     classifier: str | None,
     metric: str | None,
-    channel: int | None,
+    bands: dict[str, Any],
     seed: int,
 ) -> TextureIndex:
     parts = {"features": make_features(features, seed, invariant)}
     if classifier is not None:
         parts["classifier"] = make_classifier(classifier, parts["features"], seed)
-    index = TextureIndex(**parts, metric=metric, channel=channel, random_state=seed)
+    index = TextureIndex(**parts, metric=metric, **bands, random_state=seed)
     apply_settings(settings, parts | {"index": index})
     return index
 
 
 def build_features(
-    features: str | None, settings: list[str] | None, invariant: bool, seed: int
-) -> Any:
-    transformer = make_features(features or "table", seed, invariant)
+    features: str | None,
+    settings: list[str] | None,
+    invariant: bool,
+    bands: dict[str, Any],
+    seed: int,
+) -> TextureTransformer:
+    transformer = make_features(features or "table", seed, invariant).set_params(**bands)
     apply_settings(settings, {"features": transformer})
     return transformer
 
 
 def load_features(
     path: Path,
-    channel: int | None,
     features: str | None,
     settings: list[str] | None,
     invariant: bool,
-) -> tuple[Any, BandFeatures]:
+    bands: dict[str, Any],
+) -> tuple[Any, TextureTransformer]:
     """Load any model, and return it and its features. The options must not ask for others."""
-    model = bands = load(path)
-    if not isinstance(model, BandFeatures):
-        fitted = getattr(model, "features_", model)
-        if not isinstance(fitted, TextureTransformer):
-            raise ValueError(f"{path}: holds a {type(model).__name__}, which describes no images")
-        bands = BandFeatures(fitted, getattr(model, "channel", None))
-        bands.bands_ = [fitted]
-    stored = bands.bands_[0]
+    model = load(path)
+    stored = getattr(model, "features_", model)
+    if not isinstance(stored, TextureTransformer):
+        raise ValueError(f"{path}: holds a {type(model).__name__}, which describes no images")
     asked = make_features(stored, rotation_invariant=invariant)
     apply_settings(settings, {"features": asked})
     is_other_kind = features is not None and type(make_features(features)) is not type(stored)
     if is_other_kind or repr(asked.get_params()) != repr(stored.get_params()):
         raise ValueError(f"{path}: has other features than these options ask for: drop them")
-    if channel is not None and (channel == ALL) != (bands.channel == ALL):
-        raise ValueError(
-            f"{path}: was made {'without' if channel == ALL else 'with'} --channel all"
-        )
-    return model, bands if channel is None else bands.set_params(channel=channel)
+
+    if model.channel is not None:
+        stored.channel = model.channel
+    if model.channel_axis != -1:
+        stored.channel_axis = model.channel_axis
+    layout = getattr(stored, "layout_", Layout())
+    if isinstance(chosen := bands.get("channel"), tuple) and len(chosen) == len(layout.bands or ()):
+        stored.layout_ = layout._replace(bands=chosen)  # Columns are named for the bands measured.
+    return model, stored.set_params(**bands)
 
 
 def describe(index: TextureIndex) -> str:
@@ -90,15 +93,15 @@ def describe(index: TextureIndex) -> str:
         index.classifier, features, index.random_state
     )
     parts = [part and (type(part), part.get_params()) for part in (features, classifier)]
-    return repr([parts, index._resolve(features), index.channel])
+    return repr([parts, index._resolve(features), index.channel, index.channel_axis])
 
 
-def load_as(kind: type, path: Path, channel: int | None) -> Any:
-    """Load a model of one kind. It keeps its own channel unless another is given."""
+def load_as[Model: ImageEstimator](kind: type[Model], path: Path, bands: dict[str, Any]) -> Model:
+    """Load a model of one kind. It keeps its own choice of bands unless another is given."""
     model = load(path)
     if not isinstance(model, kind):
         raise ValueError(f"{path}: holds a {type(model).__name__}, not a {kind.__name__}")
-    return model if channel is None else model.set_params(channel=channel)  # type: ignore[attr-defined]
+    return model.set_params(**bands)
 
 
 def apply_settings(settings: list[str] | None, parts: dict[str, Any]) -> None:

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from typer import Argument
 
 from . import options, terminal
+lazy from ..io.folders import load_folder
 lazy from ..models.classifier import TextureClassifier
 lazy from ..models.storage import save
 lazy from .building import build_classifier, load_as
-lazy from .paths import check_model_output, image_paths, labelled_folder
+lazy from .paths import check_model_output, image_paths, labelled
 lazy from .session import session
 
 
@@ -21,14 +22,19 @@ def train(
     invariant: options.Invariant = False,
     classifier: options.Classifier = None,
     channel: options.Channel = None,
+    channel_axis: options.ChannelAxis = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a classifier on a folder of labelled images, and save it."""
-    model = build_classifier(features, settings, invariant, classifier, channel, seed)
-    paths, labels, groups = labelled_folder(folder)
-    check_model_output(output, paths)
+    bands = options.bands(channel, channel_axis)
+    model = build_classifier(features, settings, invariant, classifier, bands, seed)
+    found = load_folder(folder)
+    paths, labels, groups = labelled(found.part("train", "validation"), folder)
+    check_model_output(output, found.paths)
+    if n_left_out := len(found.paths) - len(paths):
+        terminal.say(f"Left out {n_left_out:,} images that are not for training or validation.")
     with session(jobs) as run:
         run.attempt(
             paths,
@@ -49,6 +55,7 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file from fastex train.")],
     given: options.Images,
     channel: options.Channel = None,
+    channel_axis: options.ChannelAxis = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
@@ -66,7 +73,8 @@ def predict(
         ]
 
     with session(jobs, scheduler) as run:
-        classifier, paths = load_as(TextureClassifier, model, channel), image_paths(given)
+        classifier = load_as(TextureClassifier, model, options.bands(channel, channel_axis))
+        paths = image_paths(given)
         rows = run.attempt(paths, label)
         if as_json:
             terminal.show_json({"predictions": rows, "failures": run.failures})

@@ -9,8 +9,10 @@ lazy import numpy as np
 lazy import skimage.data
 
 from . import options, terminal
-lazy from ..files import replacing
 lazy from ..image.raster import Raster
+lazy from ..io.arrays import ArraySource
+lazy from ..io.bands import select
+lazy from ..io.writing import replacing
 lazy from .building import build_classifier
 lazy from .overlay import class_colours, overlay
 lazy from .paths import check_output
@@ -48,7 +50,7 @@ def demo(
 ) -> None:
     """Train and test on the photos that come with scikit-image. Nothing is downloaded."""
     check_output(picture, [], (".png",))
-    model = build_classifier(features, None, False, None, None, seed)
+    model = build_classifier(features, None, False, None, {}, seed)
     left, right = _halves()
     (train, train_labels), (test, test_labels) = _tiles(left), _tiles(right)
     with session(jobs):
@@ -77,7 +79,8 @@ def _segment(model: Any, photos: dict[str, Any], picture: Path | None) -> tuple[
     """Segment a mosaic. Return the share right, and the number, of windows inside one photo."""
     layout = np.arange(len(model.classes_)).reshape(2, 3)
     patches = [[photos[model.classes_[i]][:_PATCH, :_PATCH] for i in row] for row in layout]
-    raster = Raster(np.block(patches))
+    mosaic = ArraySource(np.block(patches))
+    raster = Raster(mosaic, select(mosaic, None))
     numbers = model.class_map(raster, _TILE, _STEP).compute()[..., 0]
     if picture:
         with replacing(picture) as file:

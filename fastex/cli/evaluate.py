@@ -3,12 +3,14 @@
 from typing import Annotated, Any
 
 from typer import Option
+lazy import numpy as np
 
 from . import options, terminal
+lazy from ..io.folders import Folder, load_folder
 lazy from ..models import evaluation
 lazy from . import reports
 lazy from .building import build_classifier, build_index
-lazy from .paths import PAGE_SUFFIXES, check_output, labelled_folder
+lazy from .paths import PAGE_SUFFIXES, check_output, labelled
 lazy from .session import session
 
 
@@ -32,23 +34,32 @@ def evaluate(
     classifier: options.Classifier = None,
     metric: options.Metric = None,
     channel: options.Channel = None,
+    channel_axis: options.ChannelAxis = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure accuracy on a folder of labelled images.
 
-    One group is left out at a time if there are groups. Otherwise there are five stratified folds.
+    A test part is tested on, or else a validation part. Without either, one group is left out at
+    a time if there are groups, and otherwise there are five stratified folds.
     """
+    bands = options.bands(channel, channel_axis)
     if retrieval:
-        model = build_index(features, settings, invariant, classifier, metric, channel, seed)
+        model = build_index(features, settings, invariant, classifier, metric, bands, seed)
     elif metric:
         raise ValueError("--metric applies only with --retrieval")
     else:
-        model = build_classifier(features, settings, invariant, classifier, channel, seed)
-    paths, labels, groups = labelled_folder(folder)
-    check_output(report, paths, PAGE_SUFFIXES)
-    uses_groups = train_per_class is None and (classifier or not retrieval)
+        model = build_classifier(features, settings, invariant, classifier, bands, seed)
+    found = load_folder(folder)
+    check_output(report, found.paths, PAGE_SUFFIXES)
+    is_trained = bool(classifier) or not retrieval
+    found, tested = _parts_to_use(found)
+    paths, labels, groups = labelled(found, folder)
+    test = (
+        np.asarray(found.parts == tested) if tested and is_trained and train_group is None else None
+    )
+    uses_groups = is_trained and train_per_class is None and test is None
     if uses_groups and groups is not None and not all(groups):
         raise ValueError(
             f"{paths[groups.argmin()]}: is in no group folder, but "
@@ -61,12 +72,15 @@ def evaluate(
             images,
             labels[kept],
             groups=None if groups is None else groups[kept],
+            test=None if test is None else test[kept],
             train_group=train_group,
             train_per_class=train_per_class,
             repeats=repeats,
             k=k,
             random_state=seed,
         )
+        if test is not None:
+            result.protocol += f", and test on the {tested} part"
         if retrieval:
             result.hardest = [[str(paths[kept[i]]) for i in row] for row in result.hardest]
         else:
@@ -85,7 +99,16 @@ def evaluate(
             (_show_retrieval if retrieval else _show_accuracy)(result)
         if report:
             write = reports.write_retrieval if retrieval else reports.write_evaluation
-            write(report, folder, result, channel)
+            write(report, folder, result, bands)
+
+
+def _parts_to_use(found: Folder) -> tuple[Folder, str | None]:
+    """The images to train and test on, and the name of any part to test on."""
+    if found.parts is None:
+        return found, None
+    # A competition's test part has no labels.
+    parts = ["train", *(p for p in ("validation", "test") if found.part(p).labels is not None)]
+    return found.part(*parts), parts[-1] if len(parts) > 1 else None
 
 
 def _show_retrieval(result: Any) -> None:

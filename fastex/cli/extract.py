@@ -6,11 +6,12 @@ from typing import Annotated, Any
 from typer import Option
 
 from . import options, terminal
-lazy from ..image.bands import ALL
-lazy from ..models.extraction import BandFeatures
+lazy from ..io.mask_names import pair_masks
+lazy from ..maps.adapting import is_fitted
+lazy from ..models.extraction import extract_rows, fit_for_table
 lazy from ..models.storage import save
 lazy from .building import build_features, load_features
-lazy from .paths import check_output, image_paths, pair_masks
+lazy from .paths import check_output, image_paths
 lazy from .session import session
 lazy from .tables import SUFFIXES, write_table
 
@@ -31,18 +32,15 @@ def extract(
     features: options.TableFeatures = None,
     settings: options.Settings = None,
     invariant: options.Invariant = False,
-    channel: Annotated[
-        str | None, Option(metavar="N|all", help="The band to read, from 0, or each on its own.")
-    ] = None,
+    channel: options.Channel = None,
+    channel_axis: options.ChannelAxis = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a table of features, with a row for each image or region."""
-    if channel not in (None, "all") and not str(channel).isdecimal():
-        raise ValueError(f"--channel must be a number from 0, or all, not {channel!r}")
-    band = None if channel is None else ALL if channel == "all" else int(channel)
+    bands = options.bands(channel, channel_axis)
     paths, paired, mask_files = image_paths(given), None, list[Path]()
     if masks is not None:
         paths, paired, mask_files = pair_masks(paths, masks)
@@ -53,18 +51,21 @@ def extract(
     with session(jobs, scheduler) as run:
         is_saved = model is not None and model.exists()
         if model is not None and is_saved:
-            _, bands = load_features(model, band, features, settings, invariant)
+            _, transformer = load_features(model, features, settings, invariant, bands)
         else:
             check_output(model, [])
-            bands = BandFeatures(build_features(features, settings, invariant, seed), band)
+            transformer = build_features(features, settings, invariant, bands, seed)
 
         def work(images: Any, _: Any) -> Any:
-            return (bands if is_saved else bands.fit(images, paired)).extract(images, paired)
+            if not is_saved or not is_fitted(transformer):
+                fit_for_table(transformer, images, paired)
+            return extract_rows(transformer, images, paired)
 
-        rows, columns = run.attempt(paths, work), list(bands.column_names())
+        rows = run.attempt(paths, work)
+        columns = transformer.get_feature_names_out().tolist()
         write_table(output, rows, paths, columns, has_regions=masks is not None)
         if model is not None and not is_saved:
-            save(bands, model)
+            save(transformer, model)
             terminal.say(f"Saved what was learnt to {model}")
         if as_json:
             result = {"table": str(output), "n_rows": len(rows.vectors), "columns": columns}

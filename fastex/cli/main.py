@@ -64,7 +64,7 @@ def main() -> None:
     # Importing Numba and scikit-learn makes many objects and no garbage, so look for it less often,
     # and not at all on the way out.
     gc.set_threshold(200_000)
-    logging.getLogger("tifffile").disabled = True  # A fault is reported once, by its file's name.
+    logging.disable()  # The decoders log faults too, but each is reported once, by its file's name.
     status = run()
     gc.freeze()
     sys.exit(status)

@@ -3,15 +3,14 @@
 import json
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from . import options, terminal
-lazy from ..image.bands import ALL
-lazy from ..image.large import open_image
-lazy from ..image.raster import Raster
-lazy from ..maps import geotiff
+lazy from ..io.labels import MaskImage
+lazy from ..io.reading import open_source
+lazy from ..maps.adapting import open_raster
 lazy from ..maps.windows import WindowMap
 lazy from ..models.classifier import TextureClassifier
 lazy from .building import build_features, load_features
@@ -34,36 +33,37 @@ def map_image(
         Path | None, Option(metavar="FILE", help="An image that is 0 where pixels do not count.")
     ] = None,
     nodata: Annotated[
-        float | None, Option(metavar="VALUE", help="[default: the GeoTIFF's own]")
+        float | None, Option(metavar="VALUE", help="[default: the file's own]")
     ] = None,
     features: options.TableFeatures = None,
     settings: options.Settings = None,
     invariant: options.Invariant = False,
     channel: options.Channel = None,
+    channel_axis: options.ChannelAxis = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Map labels or features across an image of any size."""
     _check_output(output, SUFFIXES, [path for path in (image, model, mask) if path])
+    bands = options.bands(channel, channel_axis)
     with session(jobs), ExitStack() as files:
-        classifier: Any = None
+        loaded = None
         if model is None:
-            transformer = build_features(features, settings, invariant, seed)
+            transformer = build_features(features, settings, invariant, bands, seed)
         else:
-            loaded, bands = load_features(model, channel, features, settings, invariant)
-            if bands.channel == ALL:
-                raise ValueError(f"{model}: has features for several bands, but a map takes one")
-            transformer, channel = bands.bands_[0], bands.channel
-            classifier = loaded if isinstance(loaded, TextureClassifier) else None
+            loaded, transformer = load_features(model, features, settings, invariant, bands)
+        classifier = loaded if isinstance(loaded, TextureClassifier) else None
 
-        tags, pixels = geotiff.read_tags(image), files.enter_context(open_image(image, channel))
-        counts = mask and files.enter_context(open_image(mask, as_mask=True))
-        if counts and counts.shape != pixels.shape[:2]:
-            raise ValueError(
-                f"{mask}: has shape {counts.shape}, but the image has {pixels.shape[:2]}"
+        counts = None
+        if mask is not None:
+            counts = MaskImage(
+                files.enter_context(open_source(mask, in_pieces=True, as_labels=True))
             )
-        raster = Raster(pixels, counts, geotiff.declared_nodata(tags) if nodata is None else nodata)
+        raster = files.enter_context(open_raster(image, transformer, nodata=nodata))
+        if counts and counts.shape != raster.shape:
+            raise ValueError(f"{mask}: has shape {counts.shape}, but the image has {raster.shape}")
+        raster.mask = counts
         if min(raster.shape) < window:
             raise ValueError(
                 f"{image}: is {raster.shape[0]}×{raster.shape[1]} pixels, smaller than the window"
@@ -73,7 +73,7 @@ def map_image(
             if classifier
             else WindowMap(raster, transformer, window, step)
         )
-        write_map(output, plan, classifier, tags)
+        write_map(output, plan, classifier)
 
     rows, cols, depth = plan.shape
     if as_json:

@@ -10,16 +10,16 @@ import numpy as np
 lazy import zarr
 
 from ..checks import Array
-from ..files import replacing, replacing_folder
-from ..maps import geotiff
+from ..io.writing import replacing, replacing_folder
 from ..maps.windows import WindowMap
 from . import overlay
+lazy from ..io import geotiff
 
 SUFFIXES = (".npy", ".tif", ".tiff", ".png", ".zarr")
 _IN_MEMORY = 2**25  # Values
 
 
-def write_map(path: Path, plan: WindowMap, classifier: Any, tags: dict[int, Any]) -> None:
+def write_map(path: Path, plan: WindowMap, classifier: Any) -> None:
     """A `classifier`'s map holds class numbers, except in ``.npy``, where it holds the labels."""
     classes = [] if classifier is None else classifier.classes_.tolist()
     names = ["class"] if classes else plan.features.get_feature_names_out().tolist()
@@ -50,7 +50,8 @@ def write_map(path: Path, plan: WindowMap, classifier: Any, tags: dict[int, Any]
             overlay.overlay(plan.raster, colours, legend, plan.window, plan.step).save(file, "PNG")
         else:
             notes = {f"CLASS_{number}": str(name) for number, name in enumerate(classes)}
-            geotiff.write_tiff(file, values, names, notes, tags, plan.window, plan.step)
+            place = geotiff.read_place(plan.raster.source).of_map(plan.window, plan.step)
+            geotiff.write_tiff(file, values, names, notes, place)
 
 
 def _write_zarr(path: Path, plan: WindowMap, notes: dict[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """The arguments and options that commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -22,7 +22,12 @@ Settings = Annotated[
 ]
 Classifier = Annotated[str | None, Option(metavar="svm|forest", help="The classifier.")]
 Channel = Annotated[
-    int | None, Option(metavar="N", min=0, help="The band or page to read, from 0.")
+    str | None,
+    Option(metavar="N|N,N,...|all", help="The bands or pages to measure, from 0."),
+]
+ChannelAxis = Annotated[
+    int | None,
+    Option(metavar="N", help="The axis of the bands in a .npy or Zarr array.  [default: the last]"),
 ]
 Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds every random choice.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Threads.  [default: all cores]")]
@@ -37,3 +42,18 @@ TableFeatures = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")
 ]
+
+
+def bands(channel: str | None, channel_axis: int | None) -> dict[str, Any]:
+    """The parameters that ``--channel`` and ``--channel-axis`` set: only those that are given."""
+    given: dict[str, Any] = {} if channel_axis is None else {"channel_axis": channel_axis}
+    if channel is None:
+        return given
+    if channel.lower() == "all":
+        return given | {"channel": "all"}
+    numbers = [number.strip() for number in channel.split(",")]
+    if not all(number.isdecimal() for number in numbers):
+        raise ValueError(
+            f"--channel must be a number from 0, several with commas, or all, not {channel!r}"
+        )
+    return given | {"channel": tuple(map(int, numbers)) if "," in channel else int(channel)}

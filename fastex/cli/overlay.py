@@ -95,11 +95,13 @@ def overlay(
 
 def _preview(raster: Raster, skip: int) -> Array:
     """Every `skip`-th pixel in grey, read a piece at a time."""
-    side = max(1, 2048 // skip) * skip
+    side = max(1, 512 // skip) * skip
 
     def piece(top: int, left: int) -> Array:
-        image = raster.read(slice(top, top + side), slice(left, left + side))
-        return gapped_pixels(image.crop(slice(None, None, skip), slice(None, None, skip)))[0]
+        planes = raster.read(slice(top, top + side), slice(left, left + side))
+        sparse = planes.crop(slice(None, None, skip), slice(None, None, skip))
+        greys = [gapped_pixels(plane)[0] for plane in sparse]
+        return np.mean(greys, axis=0) if len(greys) > 1 else greys[0].copy()
 
     height, width = raster.shape
     return np.block([[piece(y, x) for x in range(0, width, side)] for y in range(0, height, side)])

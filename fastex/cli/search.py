@@ -7,15 +7,24 @@ lazy import itertools
 from typer import Argument, Context, Option
 
 from . import options, terminal
-lazy from ..image.folders import load_folder
+lazy from ..io.folders import load_folder
 lazy from ..models.index import TextureIndex
 lazy from ..models.storage import save
 lazy from .building import build_index, describe, load_as
-lazy from .paths import PAGE_SUFFIXES, check_model_output, check_output, labelled_folder
+lazy from .paths import PAGE_SUFFIXES, check_model_output, check_output, labelled
 lazy from .reports import write_search
 lazy from .session import session
 
-_DESCRIBING = ("features", "settings", "invariant", "classifier", "metric", "channel", "seed")
+_DESCRIBING = (
+    "features",
+    "settings",
+    "invariant",
+    "classifier",
+    "metric",
+    "channel",
+    "channel_axis",
+    "seed",
+)
 
 
 def index(
@@ -29,6 +38,7 @@ def index(
     classifier: options.Classifier = None,
     metric: options.Metric = None,
     channel: options.Channel = None,
+    channel_axis: options.ChannelAxis = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -39,11 +49,12 @@ def index(
     Run again, it describes only the new and changed files, and drops the missing. Images
     from other folders stay in the index.
     """
+    bands = options.bands(channel, channel_axis)
     with session(jobs, scheduler) as run:
-        model = build_index(features, settings, invariant, classifier, metric, channel, seed)
+        model = build_index(features, settings, invariant, classifier, metric, bands, seed)
         is_update = output.is_file() and output.stat().st_size > 0 and not rebuild
         if is_update:
-            asked, model = model, load_as(TextureIndex, output, None)
+            asked, model = model, load_as(TextureIndex, output, {})
             sources = [context.get_parameter_source(name) for name in _DESCRIBING]
             has_options = any(source and source.name != "DEFAULT" for source in sources)
             if has_options and describe(asked) != describe(model):
@@ -53,7 +64,7 @@ def index(
         if model.classifier is None:
             paths, labels = load_folder(folder).paths, None
         else:
-            paths, labels, _ = labelled_folder(folder)
+            paths, labels, _ = labelled(load_folder(folder), folder)
         check_model_output(output, paths)
 
         before = _versions(model) if is_update else set()
@@ -85,12 +96,13 @@ def search(
     k: Annotated[int, Option("-k", metavar="N", help="How many matches.")] = 10,
     report: options.Report = None,
     channel: options.Channel = None,
+    channel_axis: options.ChannelAxis = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Find the indexed images most like one image."""
     with session(jobs):
-        model = load_as(TextureIndex, index, channel)
+        model = load_as(TextureIndex, index, options.bands(channel, channel_axis))
         stored = (model.sources_.path(position) for position in range(len(model.sources_)))
         check_output(
             report, itertools.chain([index, image], map(Path, filter(None, stored))), PAGE_SUFFIXES
@@ -114,7 +126,12 @@ def search(
             ]
             terminal.show_table(["rank", "distance", "path"], rows)
         if report:
-            write_search(report, image, matches, model.channel)
+            write_search(
+                report,
+                image,
+                matches,
+                {"channel": model.channel, "channel_axis": model.channel_axis},
+            )
 
 
 def _versions(model: Any) -> set[tuple[str, int]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import replacing
+from ..io.writing import replacing
 from ..models.extraction import Rows
 
 SUFFIXES = (".csv", ".npz")

@@ -1,18 +1,21 @@
 """What every transformer of images shares: reading, threads, errors and column names."""
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import Array, valid_jobs
 from ..descriptors.windows import Windows
 from ..image import scale
-from ..image.checking import CheckedImage, NothingCounts
+from ..image.checking import CheckedImage, NothingCounts, Planes
 from ..image.sequences import ImageSequence, valid_images
+from ..io.bands import Layout, valid_layout
 from ..kernels.runtime import limit_threads
 
 type Describer = Callable[[CheckedImage], Array]
@@ -24,6 +27,23 @@ class Mapper(NamedTuple):
     describe: Callable[[CheckedImage, Windows], Array]
     halo: int  # Pixels round the windows that it needs.
     load: int  # Numbers that it holds for each window.
+
+
+class PlanesMapper(NamedTuple):
+    """As `Mapper`, for all of an image's planes."""
+
+    describe: Callable[[Planes, Windows], Array]
+    halo: int
+    load: int
+
+
+def side_by_side(maps: list[Array]) -> Array:
+    """Join maps of the same windows. A window that is empty in one is empty in all."""
+    if len(maps) == 1:
+        return maps[0]
+    out = np.concatenate(maps, axis=2)
+    out[np.any([np.isnan(one[..., 0]) for one in maps], axis=0)] = np.nan
+    return out
 
 
 def cut_out_mapper(describer: Describer, n_features: int) -> Mapper:
@@ -44,6 +64,12 @@ def cut_out_mapper(describer: Describer, n_features: int) -> Mapper:
 class ImageEstimator(BaseEstimator):
     """An estimator whose `X` is a sequence of images or paths."""
 
+    channel: Any = None
+    channel_axis: int = -1
+
+    def _images(self, X: Any) -> ImageSequence:
+        return valid_images(X, self.channel, self.channel_axis)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
@@ -52,9 +78,10 @@ class ImageEstimator(BaseEstimator):
 
 
 class TextureTransformer(TransformerMixin, ImageEstimator):
-    """Turns each image into one float32 vector.
+    """Turns each image into one float32 vector, with several bands' features side by side.
 
-    A subclass gives `_describer` and `_column_names`, and `_learn` if it learns.
+    A subclass deals with one plane, grey or RGB. It gives `_describer` and `_column_names`, and
+    `_learn` if it learns. For several bands, a copy of it learns from each, in `bands_`.
     """
 
     n_jobs: int | None
@@ -64,37 +91,48 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what the features need from images or paths. `y` only balances the classes."""
-        images = valid_images(X)
-        if self.learns:
-            if not images:
+        images = self._images(X)
+        if not images:
+            if self.learns:
                 raise ValueError("X has no images to learn from")
-            with limit_threads(valid_jobs(self.n_jobs)):
-                self._learn(images, y)
-        self._describer()  # So that a bad parameter fails here, and not on first use.
-        return self
+            self._describer()
+            return self
+        with limit_threads(valid_jobs(self.n_jobs)):
+            return self._fit(replace(images, layout=images.layout or images.learn_layout()), y)
 
     def transform(self, X: Any) -> Array:
         """Return an (n_images, n_features) float32 array."""
         check_is_fitted(self)
-        images, describe = valid_images(X), self._describer()
-        out = np.empty((len(images), self.n_features_out()), np.float32)
-
-        def fill(index: int, image: CheckedImage) -> None:
-            self._check_scale([image])
-            out[index] = describe(image)
-
+        images = self._images(X)
         with limit_threads(valid_jobs(self.n_jobs)):
-            images.map("Describing images", fill)
+            layout = getattr(self, "layout_", None) or images.learn_layout()
+            images, bands = replace(images, layout=layout), self._by_band(layout)
+            describers = [band._describer() for band in bands]
+            ends = [0, *itertools.accumulate(band._length() for band in bands)]
+            out = np.empty((len(images), ends[-1]), np.float32)
+
+            def fill(index: int) -> None:
+                planes = images.planes(index)
+                self._check_scale([planes])
+                for band, (describe, plane) in enumerate(zip(describers, planes, strict=True)):
+                    out[index, ends[band] : ends[band + 1]] = describe(plane)
+
+            images.each("Describing images", fill)
         return out
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return the name of each column."""
+        """Return the name of each column. With several bands, it begins with its band's number."""
         check_is_fitted(self)
-        return np.array(list(self._column_names()), object)
+        numbers = getattr(self, "layout_", Layout()).bands
+        prefixes = [f"band{number}_" for number in numbers] if numbers else [""]
+        pairs = zip(prefixes, self._by_band(), strict=True)
+        return np.array(
+            [start + name for start, band in pairs for name in band._column_names()], object
+        )
 
     def n_features_out(self) -> int:
         """Return the number of columns."""
-        return sum(1 for _ in self._column_names())
+        return sum(band._length() for band in self._by_band())
 
     def invariant_settings(self) -> dict[str, Any]:
         """Return the parameters that make these features ignore rotation. None do, by default."""
@@ -103,6 +141,60 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     def needs_sample(self, dtype: np.dtype) -> bool:
         """Return whether mapping an image of this dtype must first look at its values."""
         return dtype.name not in getattr(self, "peaks_", [dtype.name])
+
+    def _fit(self, images: ImageSequence, y: Any) -> Self:
+        """Learn from images whose layout has been decided."""
+        assert images.layout is not None
+        if images.layout.bands is None or not self.learns:
+            self._fit_plane(images, y)
+            outdated = ["bands_"] if hasattr(self, "bands_") else []
+        else:
+            self.bands_ = [clone(self)._fit_plane(band, y) for band in images.by_band()]
+            outdated = [name for name in vars(self) if name.endswith("_") and name != "bands_"]
+        for name in outdated:  # From an earlier fit.
+            delattr(self, name)
+        self.layout_ = images.layout
+        return self
+
+    def _fit_plane(self, images: ImageSequence, y: Any) -> Self:
+        if self.learns:
+            self._learn(images, y)
+        self._describer()  # So that a bad parameter fails here, and not on first use.
+        self.layout_ = Layout()
+        return self
+
+    def _by_band(self, layout: Layout | None = None) -> Sequence[TextureTransformer]:
+        """The transformer of each plane."""
+        numbers = (layout or getattr(self, "layout_", Layout())).bands
+        return getattr(self, "bands_", None) or [self] * len(numbers or [None])
+
+    def _planes_mapper(self, sample: list[Planes], window: int) -> PlanesMapper:
+        """As `_mapper`, for every band."""
+        mappers = [
+            band._mapper([planes[number] for planes in sample], window)
+            for number, band in enumerate(self._by_band())
+        ]
+
+        def describe(planes: Planes, windows: Windows) -> Array:
+            pairs = zip(mappers, planes, strict=True)
+            return side_by_side([mapper.describe(plane, windows) for mapper, plane in pairs])
+
+        load = max(mappers[0].load, self.n_features_out())
+        return PlanesMapper(describe, mappers[0].halo, load)
+
+    def _check_scale(self, pieces: list[Planes], subject: str = "") -> None:
+        """Refuse an image on another scale. Features that depend on scale learn `peaks_`."""
+        for number, band in enumerate(self._by_band()):
+            if hasattr(band, "peaks_"):
+                scale.check_scale([planes[number] for planes in pieces], band.peaks_, subject)
+
+    def _check_state(self) -> None:
+        layout = valid_layout(getattr(self, "layout_", Layout()))
+        bands = self._by_band()
+        if len(bands) != len(layout.bands or [None]) or {type(b) for b in bands} != {type(self)}:
+            raise ValueError("bands_ does not match layout_")
+        for band in bands:
+            band._check_learnt()
 
     def _learn(self, images: ImageSequence, y: Any) -> None:
         raise NotImplementedError
@@ -118,15 +210,14 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """Prepare to describe windows of an image, of which `sample` has a few pieces or all."""
         return cut_out_mapper(self._describer(), self.n_features_out())
 
-    def _check_scale(self, pieces: list[CheckedImage], subject: str = "") -> None:
-        """Refuse an image on another scale. Features that depend on scale learn `peaks_`."""
-        if hasattr(self, "peaks_"):
-            scale.check_scale(pieces, self.peaks_, subject)
+    def _length(self) -> int:
+        """The number of columns for one plane."""
+        return sum(1 for _ in self._column_names())
 
     def _column_names(self) -> Iterable[str]:
         raise NotImplementedError
 
-    def _check_state(self) -> None:
+    def _check_learnt(self) -> None:
         if self.learns:
             scale.valid_peaks(vars(self)["peaks_"])
         self._describer()

@@ -39,6 +39,8 @@ class DMDFisher(TextureTransformer):
         A vector has 2 · n_gaussians · n_components values.
     power : float in (0, 1]
         As in `fisher_vector`.
+    channel, channel_axis
+        The bands to measure, as in `TextureClassifier`. Their features are laid side by side.
     max_samples, max_iter, random_state, n_jobs
         As in `DiagonalGMM`. If `fit` is given `y`, each class has an equal share of the sample.
 
@@ -64,6 +66,8 @@ class DMDFisher(TextureTransformer):
         power: float = 0.5,
         max_samples: int = 500_000,
         max_iter: int = 100,
+        channel: Any = None,
+        channel_axis: int = -1,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -77,10 +81,12 @@ class DMDFisher(TextureTransformer):
         self.power = power
         self.max_samples = max_samples
         self.max_iter = max_iter
+        self.channel = channel
+        self.channel_axis = channel_axis
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def n_features_out(self) -> int:
+    def _length(self) -> int:
         return 2 * self.gmm_.means_.size
 
     def _learn(self, images: ImageSequence, y: Any) -> None:
@@ -143,7 +149,7 @@ class DMDFisher(TextureTransformer):
             placed = Placed(grid.describe(0, grid.n_rows), extents[:, 0], extents[:, 1])
             return window_vectors(mixture, [placed], windows.rows, windows.cols, cutoff, power)
 
-        return Mapper(describe, 0, self.n_features_out())
+        return Mapper(describe, 0, self._length())
 
     def _prepared(self) -> tuple[Mixture, float, DMDPattern, int]:
         mixture, pattern = Mixture(valid_gaussians(self.gmm_)), valid_pattern(self.pattern_)
@@ -154,9 +160,9 @@ class DMDFisher(TextureTransformer):
     def _column_names(self) -> Iterable[str]:
         return term_names("dmd", self.gmm_)
 
-    def _check_state(self) -> None:
+    def _check_learnt(self) -> None:
         self.gmm_._check_state()
-        super()._check_state()
+        super()._check_learnt()
 
 
 def _patches(image: CheckedImage, pattern: DMDPattern, step: int) -> PatchGrid:

@@ -58,6 +58,8 @@ class TextureEmbedding(TextureTransformer):
         From 1 to 5.
     density : float
         A factor on the number of descriptors. Lower is faster.
+    channel, channel_axis
+        The bands to measure, as in `TextureClassifier`. Their features are laid side by side.
     random_state : int, Generator, RandomState or None
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
@@ -77,6 +79,8 @@ class TextureEmbedding(TextureTransformer):
         n_gaussians: int = 128,
         n_scales: int = 5,
         density: float = 1.0,
+        channel: Any = None,
+        channel_axis: int = -1,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -85,13 +89,15 @@ class TextureEmbedding(TextureTransformer):
         self.n_gaussians = n_gaussians
         self.n_scales = n_scales
         self.density = density
+        self.channel = channel
+        self.channel_axis = channel_axis
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def invariant_settings(self) -> dict[str, Any]:
         return {"rotation_invariant": True}
 
-    def n_features_out(self) -> int:
+    def _length(self) -> int:
         return sum(2 * gmm.means_.size for gmm in self.gmms_.values())
 
     def _learn(self, images: ImageSequence, y: Any) -> None:
@@ -164,7 +170,7 @@ class TextureEmbedding(TextureTransformer):
         for name, gmm in self.gmms_.items():
             yield from term_names(name, gmm)
 
-    def _check_state(self) -> None:
+    def _check_learnt(self) -> None:
         for gmm in self.gmms_.values():
             gmm._check_state()
-        super()._check_state()
+        super()._check_learnt()

@@ -38,6 +38,8 @@ class GLCM(TextureTransformer):
         also "dissimilarity", "energy", "mean" and "std".
     average : bool
         Give each property's mean over the offsets, and not a column for each.
+    channel, channel_axis
+        The bands to measure, as in `TextureClassifier`. Their features are laid side by side.
     n_jobs : int, optional
         Threads; all cores by default.
 
@@ -57,6 +59,8 @@ class GLCM(TextureTransformer):
         value_range: Any = None,
         properties: Any = None,
         average: bool = True,
+        channel: Any = None,
+        channel_axis: int = -1,
         n_jobs: int | None = None,
     ) -> None:
         self.offsets = offsets
@@ -64,6 +68,8 @@ class GLCM(TextureTransformer):
         self.value_range = value_range
         self.properties = properties
         self.average = average
+        self.channel = channel
+        self.channel_axis = channel_axis
         self.n_jobs = n_jobs
 
     def invariant_settings(self) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class PatternHistograms(TextureTransformer):
     scaling, metric, learns = "root", "d1", False
     mapping: str | None
 
-    def n_features_out(self) -> int:
+    def _length(self) -> int:
         rows, cols = self._grid()
         return valid_bins(rows * cols * self._coder().bin_ranges[-1].stop)
 
@@ -44,7 +44,7 @@ class PatternHistograms(TextureTransformer):
         raise NotImplementedError
 
     def _describer(self) -> Describer:
-        self.n_features_out()
+        self._length()
         coders, grid = self._coders(), self._grid()
 
         def describe(image: CheckedImage) -> Array:
@@ -64,7 +64,7 @@ class PatternHistograms(TextureTransformer):
     def _mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
         if self._grid() != (1, 1):
             return super()._mapper(sample, window)
-        coder, n_features = self._map_coder(sample), self.n_features_out()
+        coder, n_features = self._map_coder(sample), self._length()
 
         def describe(image: CheckedImage, windows: Windows) -> Array:
             out, is_empty = (

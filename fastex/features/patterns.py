@@ -31,7 +31,7 @@ class MRRD(PatternHistograms):
     ----------
     wavelet, levels, radii, n_points, mapping, compare
         As in `mrrd`. The defaults are the paper's, and give 512 values.
-    grid, n_jobs
+    grid, channel, channel_axis, n_jobs
         As in `LBP`.
     """
 
@@ -45,6 +45,8 @@ class MRRD(PatternHistograms):
         mapping: str | None = None,
         compare: str = "both",
         grid: Any = None,
+        channel: Any = None,
+        channel_axis: int = -1,
         n_jobs: int | None = None,
     ) -> None:
         self.wavelet = wavelet
@@ -54,6 +56,8 @@ class MRRD(PatternHistograms):
         self.mapping = mapping
         self.compare = compare
         self.grid = grid
+        self.channel = channel
+        self.channel_axis = channel_axis
         self.n_jobs = n_jobs
 
     def _coder(self) -> Coder:
@@ -75,6 +79,8 @@ class LBP(CircleHistograms):
     grid : int or (rows, cols), optional
         Divide the image evenly into cells, and give each cell's histograms, row by row. A cell
         in which nothing counts has zeros.
+    channel, channel_axis
+        The bands to measure, as in `TextureClassifier`. Their features are laid side by side.
     n_jobs : int, optional
         Threads; all cores by default.
 
@@ -93,12 +99,16 @@ class LBP(CircleHistograms):
         radius: Any = 1,
         mapping: str | None = None,
         grid: Any = None,
+        channel: Any = None,
+        channel_axis: int = -1,
         n_jobs: int | None = None,
     ) -> None:
         self.n_points = n_points
         self.radius = radius
         self.mapping = mapping
         self.grid = grid
+        self.channel = channel
+        self.channel_axis = channel_axis
         self.n_jobs = n_jobs
 
     def _coder(self) -> Coder:
@@ -118,10 +128,18 @@ class _RayLBP(LBP):
         radius: Any = 2,
         mapping: str | None = None,
         grid: Any = None,
+        channel: Any = None,
+        channel_axis: int = -1,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
-            n_points=n_points, radius=radius, mapping=mapping, grid=grid, n_jobs=n_jobs
+            n_points=n_points,
+            radius=radius,
+            mapping=mapping,
+            grid=grid,
+            channel=channel,
+            channel_axis=channel_axis,
+            n_jobs=n_jobs,
         )
 
 
@@ -150,7 +168,7 @@ class PyramidLBP(CircleHistograms):
 
     Parameters
     ----------
-    n_points, radius, mapping, grid, n_jobs
+    n_points, radius, mapping, grid, channel, channel_axis, n_jobs
         As in `LBP`. The radius is in each octave's own pixels.
     n_octaves : int
     """
@@ -165,6 +183,8 @@ class PyramidLBP(CircleHistograms):
         mapping: str | None = None,
         n_octaves: int = 3,
         grid: Any = None,
+        channel: Any = None,
+        channel_axis: int = -1,
         n_jobs: int | None = None,
     ) -> None:
         self.n_points = n_points
@@ -172,6 +192,8 @@ class PyramidLBP(CircleHistograms):
         self.mapping = mapping
         self.n_octaves = n_octaves
         self.grid = grid
+        self.channel = channel
+        self.channel_axis = channel_axis
         self.n_jobs = n_jobs
 
     def _coder(self) -> Coder:
@@ -198,7 +220,7 @@ class LTP(CircleHistograms):
 
     Parameters
     ----------
-    n_points, radius, mapping, grid, n_jobs
+    n_points, radius, mapping, grid, channel, channel_axis, n_jobs
         As in `LBP`.
     threshold : float, optional
         In the training images' own grey levels. By default, half the median training image's
@@ -220,6 +242,8 @@ class LTP(CircleHistograms):
         mapping: str | None = None,
         threshold: float | None = None,
         grid: Any = None,
+        channel: Any = None,
+        channel_axis: int = -1,
         n_jobs: int | None = None,
     ) -> None:
         self.n_points = n_points
@@ -227,6 +251,8 @@ class LTP(CircleHistograms):
         self.mapping = mapping
         self.threshold = threshold
         self.grid = grid
+        self.channel = channel
+        self.channel_axis = channel_axis
         self.n_jobs = n_jobs
 
     def _learn(self, images: ImageSequence, y: Any) -> None:
@@ -272,7 +298,7 @@ class CLBP(CircleHistograms):
 
     Parameters
     ----------
-    n_points, radius, mapping, grid, n_jobs
+    n_points, radius, mapping, grid, channel, channel_axis, n_jobs
         As in `LBP`.
     """
 
@@ -285,12 +311,16 @@ class CLBP(CircleHistograms):
         radius: Any = 1,
         mapping: str | None = "riu2",
         grid: Any = None,
+        channel: Any = None,
+        channel_axis: int = -1,
         n_jobs: int | None = None,
     ) -> None:
         self.n_points = n_points
         self.radius = radius
         self.mapping = mapping
         self.grid = grid
+        self.channel = channel
+        self.channel_axis = channel_axis
         self.n_jobs = n_jobs
 
     def needs_sample(self, dtype: np.dtype) -> bool:

@@ -10,7 +10,7 @@ from ..descriptors.cooccurrence.parameters import DIRECTIONS
 from ..descriptors.windows import Windows
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
-from .base import Describer, Mapper, TextureTransformer
+from .base import Describer, Mapper, TextureTransformer, side_by_side
 from .glcm import GLCM
 from .patterns import LBP
 
@@ -24,7 +24,7 @@ class TextureTable(TextureTransformer):
     ----------
     distance : int
         Pixels between a pair, and the radius of the circle.
-    levels, value_range, properties, n_jobs
+    levels, value_range, properties, channel, channel_axis, n_jobs
         As in `GLCM`.
     n_points : int
         As in `LBP`.
@@ -40,6 +40,8 @@ class TextureTable(TextureTransformer):
         value_range: Any = None,
         properties: Any = _PROPERTIES,
         n_points: int = 8,
+        channel: Any = None,
+        channel_axis: int = -1,
         n_jobs: int | None = None,
     ) -> None:
         self.distance = distance
@@ -47,6 +49,8 @@ class TextureTable(TextureTransformer):
         self.value_range = value_range
         self.properties = properties
         self.n_points = n_points
+        self.channel = channel
+        self.channel_axis = channel_axis
         self.n_jobs = n_jobs
 
     def invariant_settings(self) -> dict[str, Any]:
@@ -55,14 +59,14 @@ class TextureTable(TextureTransformer):
     def _learn(self, images: ImageSequence, y: Any) -> None:
         distance = valid_int("distance", self.distance, 1, 1024)
         offsets = [(dy * distance, dx * distance) for dy, dx in DIRECTIONS]
-        lbp = LBP(n_points=self.n_points, radius=distance, mapping="riu2").fit(images)
+        lbp = LBP(n_points=self.n_points, radius=distance, mapping="riu2")._fit_plane(images, y)
         glcm = GLCM(
             offsets=offsets,
             levels=self.levels,
             value_range=self.value_range,
             properties=self.properties,
         )
-        self.glcm_, self.lbp_, self.peaks_ = glcm.fit(images), lbp, glcm.peaks_
+        self.glcm_, self.lbp_, self.peaks_ = glcm._fit_plane(images, y), lbp, glcm.peaks_
 
     def _describer(self) -> Describer:
         glcm, lbp = self.glcm_._describer(), self.lbp_._describer()
@@ -72,9 +76,7 @@ class TextureTable(TextureTransformer):
         mappers = self.glcm_._mapper(sample, window), self.lbp_._mapper(sample, window)
 
         def describe(image: CheckedImage, windows: Windows) -> Array:
-            out = np.concatenate([mapper.describe(image, windows) for mapper in mappers], axis=2)
-            out[np.isnan(out).any(axis=2)] = np.nan
-            return out
+            return side_by_side([mapper.describe(image, windows) for mapper in mappers])
 
         return Mapper(describe, 0, max(mapper.load for mapper in mappers))
 

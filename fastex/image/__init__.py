@@ -1,1 +1,1 @@
-"""Reading image files and folders, and checking and converting arrays."""
+"""Checked images, alone, in sequences and in pieces, and their conversion for the kernels."""

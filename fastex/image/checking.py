@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import Array
+from ..io.arrays import ArraySource, real_array
+from ..io.bands import Selection, select
+from ..io.source import EVERYTHING, HUGE, Box, ImageError, Source
 
 BORDERS = ("reflect", "wrap", "constant")  # As in numpy.pad. The constant is 0.
-
-
-class ImageError(ValueError):
-    """One image cannot be read or used. The message names it and says why."""
 
 
 class NothingCounts(ImageError):
@@ -50,41 +49,91 @@ class CheckedImage(NamedTuple):
         return NothingCounts(f"has no {side}×{side} {unit} free of masked or non-finite pixels")
 
 
+class Planes(tuple[CheckedImage, ...]):
+    """What is measured of an image: one grey or RGB picture, or each of its bands."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self[0].shape
+
+    def crop(self, rows: Any, cols: Any = slice(None)) -> Planes:
+        return Planes(plane.crop(rows, cols) for plane in self)
+
+    def within(self, mask: Array | None) -> Planes:
+        return self if mask is None else Planes(plane.within(mask) for plane in self)
+
+    def joined(self) -> Planes:
+        """One (H, W, bands) image, in which a pixel counts if it does in every band."""
+        if len(self) == 1:
+            return self
+        masks = [plane.mask for plane in self if plane.mask is not None]
+        array = np.dstack([plane.array for plane in self])
+        return Planes([self[0]._replace(array=array, mask=np.all(masks, 0) if masks else None)])
+
+
 def valid_image(image: Any, mask: Any = None) -> CheckedImage:
-    # Palette and CMYK pictures would turn into arrays that look like grey and RGBA.
-    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
-        raise ValueError(f"image has Pillow's mode {image.mode}: pass image.convert('RGB')")
-    array = np.asarray(image)
-    if array.dtype.kind not in "biuf":
-        raise ValueError(
-            f"image must be an array of real numbers, not {type(image).__name__} ({array.dtype}); "
-            "read a file with fastex.read_image"
-        )
-    if not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
-        raise ValueError(
-            f"image has shape {array.shape}: pass (H, W) grey or (H, W, 3 or 4) colour, "
-            "and for a stack or other bands, one plane such as image[..., 0]"
-        )
-    if mask is not None:
-        mask = np.asarray(np.ma.filled(mask, False))
-        if mask.dtype != bool or mask.shape != array.shape[:2]:
-            raise ValueError(
-                f"mask must be a boolean array of shape {array.shape[:2]}, True where pixels "
-                f"count, not {mask.dtype} of shape {mask.shape}"
-            )
-    hidden = np.ma.getmask(image) if type(image) is not np.ndarray else False
-    if isinstance(hidden, np.ndarray):
-        shown = ~(hidden if array.ndim == 2 else hidden[..., :3].any(axis=2))
-        mask = shown if mask is None else mask & shown
-    return CheckedImage(array if array.ndim == 2 else array[..., :3], mask)
+    """Check the argument of a function of one grey or RGB picture."""
+    array = real_array(image)
+    shape = tuple(array.shape)
+    if type(array) is np.ndarray and (len(shape) == 2 or shape[2:] == (3,)):
+        checked = CheckedImage(array, None)
+    else:
+        source, selection = picture_source(array)
+        (checked,) = read_planes(source, selection)
+    return checked if mask is None else checked.within(valid_mask(mask, checked.shape))
 
 
-def estimator_image(image: Any, mask: Any = None) -> CheckedImage:
-    """As `valid_image`, under the two further rules of estimators.
+def picture_source(image: Any) -> tuple[ArraySource, Selection]:
+    """Check that an array, which may be lazy, is one grey or RGB picture."""
+    shape = tuple(image.shape)
+    advice = "pass one plane, such as image[..., 0], or use a transformer for each band's features"
+    if len(shape) != 2 and shape[2:] not in [(1,), (3,), (4,)]:
+        raise ImageError(f"image has shape {shape}, and is not (H, W) grey or RGB: {advice}")
+    source = ArraySource(image)
+    selection = select(source, None)
+    if not selection.is_picture:
+        raise ImageError(
+            "image has four bands, as its fourth plane is neither constant nor a mask: "
+            f"pass image[..., :3] for its RGB, or else {advice}"
+        )
+    return source, selection
+
+
+def valid_mask(mask: Any, shape: tuple[int, int]) -> Array:
+    mask = np.asarray(np.ma.filled(mask, False))
+    if mask.dtype != bool or mask.shape != shape:
+        raise ValueError(
+            f"mask must be a boolean array of shape {shape}, True where pixels "
+            f"count, not {mask.dtype} of shape {mask.shape}"
+        )
+    return mask
+
+
+def read_planes(source: Source, selection: Selection, box: Box = EVERYTHING) -> Planes:
+    values, missing = selection.read(source, box)
+    if selection.is_picture and values.shape[2] == 3:
+        return Planes([CheckedImage(values, None if missing is None else ~missing[..., 0])])
+    return Planes(
+        CheckedImage(values[..., band], None if missing is None else ~missing[..., band])
+        for band in range(values.shape[2])
+    )
+
+
+def estimator_planes(source: Source, selection: Selection, box: Box = EVERYTHING) -> Planes:
+    """As `read_planes`, under the two further rules of estimators.
 
     A size of 1e30 or more is a no-data value, such as −3.4e38. And ties allow for float32's
     rounding, so that an 8-bit picture keeps its ties when it is divided by 255.
     """
-    array, mask, *_ = valid_image(image, mask)
-    is_rounded = array.dtype.kind == "f" and array.dtype.itemsize <= 4
-    return CheckedImage(array, mask, 1e30, 2.0**-24 if is_rounded else 0.0)
+    planes = read_planes(source, selection, box)
+    dtype = planes[0].array.dtype
+    rounding = 2.0**-24 if dtype.kind == "f" and dtype.itemsize <= 4 else 0.0
+    return Planes(CheckedImage(plane.array, plane.mask, HUGE, rounding) for plane in planes)
+
+
+def as_array(image: CheckedImage) -> Array:
+    """The image as a caller would pass it."""
+    if image.mask is None or image.mask.all():
+        return image.array
+    hidden = ~image.mask if image.array.ndim == 2 else ~image.mask[..., None]
+    return np.ma.array(image.array, mask=np.broadcast_to(hidden, image.array.shape).copy())

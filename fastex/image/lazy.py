@@ -1,5 +1,6 @@
 """Dask arrays in, Dask arrays out: a task for each tile, which is given the overlap it needs."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -9,9 +10,10 @@ lazy import dask
 lazy import dask.array
 
 from ..checks import Array
+from ..io.arrays import ArraySource
+from ..io.bands import Selection
 from ..kernels.runtime import limit_threads
-from .checking import CheckedImage, valid_image
-from .raster import Raster
+from .checking import CheckedImage, picture_source, read_planes
 
 _LEAST_TILE = 256
 
@@ -25,7 +27,7 @@ def lazy_codes(
     wraps: bool,
 ) -> Any:
     """Lazily apply `code`, which gives (n_maps, H, W) and reads `halo` pixels round each."""
-    Raster(image)
+    _, selection = picture_source(image)  # What a fourth plane is must not vary by tile.
     spans = [_spans(chunks, max(_LEAST_TILE, 2 * halo)) for chunks in image.chunks[:2]]
 
     def tile(rows: slice, cols: slice) -> tuple[Any, ...]:
@@ -39,7 +41,7 @@ def lazy_codes(
                 start = max(start, 0)
             piece = piece[(slice(None),) * axis + (index,)]
             inner.append(slice(span.start - start, span.stop - start))
-        return _code_tile, code, piece, *inner
+        return functools.partial(_code_tile, code, selection), piece, *inner
 
     return tiled(tile, spans[0], spans[1], (n_maps,), (), dtype)
 
@@ -82,6 +84,11 @@ def _on_one_thread(function: Callable[..., Array], *arguments: Any) -> Array:
 
 
 def _code_tile(
-    code: Callable[[CheckedImage], Array], piece: Array, rows: slice, cols: slice
+    code: Callable[[CheckedImage], Array],
+    selection: Selection,
+    piece: Array,
+    rows: slice,
+    cols: slice,
 ) -> Array:
-    return code(valid_image(piece))[:, rows, cols]
+    (image,) = read_planes(ArraySource(piece, channel_axis=2), selection)
+    return code(image)[:, rows, cols]

@@ -1,5 +1,6 @@
 """From a checked image to what kernels read: contiguous planes, a strip of rows at a time."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def valid_pixels(image: CheckedImage, top: int, bottom: int) -> Array | None:
         if not masks.all_within(pixels.reshape(-1), image.limit):
             within = np.abs(pixels) < image.limit
             if pixels.ndim == 3:
-                within = within[..., 0] & within[..., 1] & within[..., 2]
+                within = functools.reduce(np.logical_and, np.moveaxis(within, 2, 0))
             valid = within if valid is None else valid & within
     return valid
 

@@ -1,57 +1,86 @@
 """An image that may be too large for memory, read a piece at a time."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Array
-from .bands import pick_band
-from .checking import CheckedImage, estimator_image
+from ..io.arrays import ArraySource, is_lazy
+from ..io.bands import Selection
+from ..io.source import EVERYTHING, Box, Source, tiles
+from .checking import Planes, estimator_planes, valid_mask
 from .planes import valid_pixels, whole_windows
 
-_SAMPLE_SIDE = 512
 _SAMPLE_PIECES = 16
 _ROOM = 20  # A piece is best learnt from if a square of this side counts in it.
 
 
-class Raster:
-    """Wraps anything with a shape, a dtype and 2-D slicing: an array, Zarr, Dask or a TIFF."""
+class PieceReader(NamedTuple):
+    """How a raster's pieces become planes. It holds no pixels, so it can go to Dask's workers."""
 
-    def __init__(self, image: Any, mask: Any = None, nodata: float | None = None) -> None:
-        self.image, self.mask, self.nodata = _sliceable(image), _sliceable(mask), nodata
-        self.shape: tuple[int, int] = tuple(self.image.shape[:2])
-        if any(side != side for side in self.image.shape):
-            raise ValueError("image has unknown chunk sizes: call its compute_chunk_sizes()")
-        # Checked on stand-ins that take no memory.
-        estimator_image(
-            *(
-                one if one is None else np.broadcast_to(np.zeros((), one.dtype), one.shape)
-                for one in (self.image, self.mask)
+    selection: Selection
+    is_joined: bool  # Whether the bands stay together, for another library's transformer.
+    channel_axis: int
+    nodata: float | None
+
+    def read(self, source: Source, box: Box, mask: Any) -> Planes:
+        planes = estimator_planes(source, self.selection, box)
+        if mask is not None:
+            planes = planes.within(
+                valid_mask(mask.compute() if is_lazy(mask) else mask, planes.shape)
             )
-        )
+        return planes.joined() if self.is_joined else planes
+
+    def read_array(self, piece: Any, mask: Any) -> Planes:
+        """Read what `Raster.cut` gave, once it has been computed."""
+        return self.read(ArraySource(piece, self.channel_axis, self.nodata), EVERYTHING, mask)
+
+
+class Raster:
+    """Some bands of an open source, and any mask that can be sliced."""
+
+    def __init__(
+        self, source: Source, selection: Selection, mask: Any = None, is_joined: bool = False
+    ) -> None:
+        self.source, self.layout = source, selection.layout
+        self.shape = source.size(selection.bands)
+        self.array: Any = source.array if isinstance(source, ArraySource) else None
+        axis = source.axis if isinstance(source, ArraySource) else 2
+        self.reader = PieceReader(selection, is_joined, axis, source.nodata)
+        if mask is not None and not isinstance(getattr(mask, "dtype", None), np.dtype):
+            mask = np.asarray(mask)
+        if mask is not None:  # Checked on a stand-in that takes no memory.
+            valid_mask(np.broadcast_to(np.zeros((), mask.dtype), mask.shape), self.shape)
+        self.mask = mask
+
+    def read(self, rows: slice, cols: slice) -> Planes:
+        mask = None if self.mask is None else self.mask[rows, cols]
+        return self.reader.read(self.source, (rows, cols), mask)
 
     def cut(self, rows: slice, cols: slice) -> tuple[Any, Any]:
-        """A piece of the image and of the mask, still lazy if they are."""
-        return self.image[rows, cols], None if self.mask is None else self.mask[rows, cols]
+        """A piece of a lazy array and of the mask, for `PieceReader.read_array`."""
+        assert isinstance(self.source, ArraySource)
+        return self.source.cut((rows, cols)), None if self.mask is None else self.mask[rows, cols]
 
-    def read(self, rows: slice, cols: slice) -> CheckedImage:
-        return checked_piece(*self.cut(rows, cols), self.nodata)
+    def blank(self) -> Planes:
+        """A piece of no pixels, which has the image's dtype and bands."""
+        if is_lazy(self.array):
+            shape = [0, 0]
+            if self.array.ndim == 3:
+                shape.insert(self.reader.channel_axis, self.source.form.n_bands)
+            return self.reader.read_array(np.zeros(shape, self.array.dtype), None)
+        return self.read(slice(0, 1), slice(0, 1)).crop(slice(0), slice(0))
 
-    def blank(self) -> CheckedImage:
-        """A piece of no pixels, which has the image's dtype."""
-        return estimator_image(np.zeros((0, 0), self.image.dtype))
+    def pieces(self) -> Iterator[Planes]:
+        """Cover the image: in one piece if it is small, or else with a scattered few first."""
+        return (self.read(*box) for box in tiles(self.shape))
 
-    def sample(self) -> list[CheckedImage]:
+    def sample(self) -> list[Planes]:
         """The whole image or, if it is large, some scattered pieces in which pixels count."""
-        if self.shape[0] * self.shape[1] <= _SAMPLE_PIECES * _SAMPLE_SIDE**2:
-            return [self.read(slice(None), slice(None))]
-        counts = [max(1, side // _SAMPLE_SIDE) for side in self.shape]
-        roomy: list[CheckedImage] = []
-        slivers: list[CheckedImage] = []
-        for place in np.random.default_rng(0).permutation(counts[0] * counts[1]):
-            cell = zip(divmod(int(place), counts[1]), counts, self.shape, strict=True)
-            piece = self.read(*(slice(i * side // n, (i + 1) * side // n) for i, n, side in cell))
-            valid = valid_pixels(piece, 0, piece.shape[0])
+        roomy: list[Planes] = []
+        slivers: list[Planes] = []
+        for piece in self.pieces():
+            valid = valid_pixels(piece[0], 0, piece.shape[0])
             if valid is None or whole_windows(valid, _ROOM).any():
                 roomy.append(piece)
             elif valid.any() and len(slivers) < _SAMPLE_PIECES:
@@ -59,47 +88,3 @@ class Raster:
             if len(roomy) == _SAMPLE_PIECES:
                 break
         return roomy or slivers or [piece]
-
-
-class View:
-    """A lazy (H, W) or (H, W, 3) image, of which `read` gives any rectangle."""
-
-    def __init__(self, read: Any, height: int, width: int) -> None:
-        corner = read(slice(0, 1), slice(0, 1))
-        self._read, self.shape, self.dtype = read, (height, width, *corner.shape[2:]), corner.dtype
-
-    def __getitem__(self, box: tuple[slice, slice]) -> Array:
-        return self._read(*box)
-
-
-def one_band(array: Any, channel: int | None) -> Any:
-    """The picture or one band of a sliceable array, without reading it."""
-    if array.ndim not in (2, 3):
-        raise ValueError(f"has shape {array.shape}, not (H, W) or (H, W, bands)")
-    if array.ndim == 2 or (channel is None and array.shape[2] in (3, 4)):
-        pick_band(channel or 0, 1)
-        return array
-    band = pick_band(channel, array.shape[2])
-    if is_lazy(array):
-        return array[..., band]
-    return View(lambda rows, cols: array[rows, cols, band], *array.shape[:2])
-
-
-def checked_piece(image: Any, mask: Any, nodata: float | None) -> CheckedImage:
-    """Load and check a piece. A pixel is no-data if all of its bands are."""
-    piece = estimator_image(*(one.compute() if is_lazy(one) else one for one in (image, mask)))
-    if nodata is None:
-        return piece
-    with np.errstate(over="ignore"):
-        return piece.within((np.atleast_3d(piece.array) != nodata).any(axis=2))
-
-
-def is_lazy(image: Any) -> bool:
-    """Whether this is a Dask array."""
-    return hasattr(image, "__dask_graph__") and hasattr(image, "rechunk")
-
-
-def _sliceable(image: Any) -> Any:
-    if image is None or isinstance(getattr(image, "dtype", None), np.dtype):
-        return image
-    return estimator_image(image).array

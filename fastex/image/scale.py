@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..io.source import ImageError
 from ..kernels.runtime import map_ranges
-from .checking import CheckedImage, ImageError
+from .checking import CheckedImage
 from .planes import strip_height, valid_pixels
 from .sequences import ImageSequence
 

@@ -2,18 +2,24 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_int
+from ..checks import Array
+from ..io.arrays import valid_axis
+from ..io.bands import Channel, Layout, channel_for, learn_layout, select, valid_channel
+from ..io.reading import is_path, look_at, open_source
+from ..io.source import ImageError
 from ..kernels.runtime import map_ranges
 from ..progress import stage
-from .bands import pick_band
-from .checking import CheckedImage, ImageError, NothingCounts, estimator_image
-from .reading import read_image
+from .checking import CheckedImage, NothingCounts, Planes, as_array, estimator_planes
+
+_SURVEYED_IMAGES = 256  # Enough to tell what bands most images have.
+_CACHED_BYTES = 2**28
 
 
 class ImageFailures(ImageError):
@@ -30,8 +36,12 @@ class ImageSequence(Sequence[Any]):
 
     items: Any
     positions: Array
-    channel: int | None = None
-    read: Callable[[str, int], Any] | None = None  # Given a path and its position.
+    channel: Channel = None
+    channel_axis: int = -1
+    layout: Layout | None = None  # Without one, each image decides for itself.
+    restrict: Callable[[Planes, int], Planes] | None = None  # Given an image and its position.
+    band: int = 0  # The plane that `map` passes on.
+    cache: dict[int, Planes] | None = None
     finds_all_failures: bool = False  # If not, a pass stops at the first.
 
     def __len__(self) -> int:
@@ -41,21 +51,62 @@ class ImageSequence(Sequence[Any]):
         """One array, or for a slice or an array of indices, a sequence that keeps their names."""
         if not isinstance(index, int | np.integer):
             return replace(self, positions=self.positions[index])
-        if (path := self.path(index)) is not None:
-            return (
-                self.read(path, self.positions[index])
-                if self.read
-                else read_image(path, channel=self.channel)
-            )
-        image = self.items[self.positions[index]]
-        if self.channel is None or np.ndim(image) != 3:
-            return image
-        image = np.asanyarray(image)
-        return image[..., pick_band(self.channel, image.shape[2])]
+        item = self.items[self.positions[index]]
+        if self._is_as_given and not is_path(item):
+            return item
+        (image,) = self.planes(index).joined()
+        return as_array(image)
+
+    def planes(self, index: int | np.integer) -> Planes:
+        position = int(self.positions[index])
+        if self.cache and position in self.cache:
+            return self.cache[position]
+        planes = self.items[position]
+        if not isinstance(planes, Planes):
+            with open_source(planes, self.channel_axis) as source:
+                selection = select(source, channel_for(source, self.channel), self.layout)
+                planes = estimator_planes(source, selection)
+        if self.restrict:
+            planes = self.restrict(planes, position)
+        if self.cache is not None:
+            n_bytes = sum(plane.array.nbytes for plane in planes)
+            if (len(self.cache) + 1) * n_bytes <= _CACHED_BYTES:
+                self.cache[position] = planes
+        return planes
+
+    def by_band(self) -> list[ImageSequence]:
+        """A sequence for each band of the layout. They share what memory allows of the decoding."""
+        assert self.layout is not None
+        cache: dict[int, Planes] = {}
+        count = len(self.layout.bands or ())
+        return [replace(self, band=band, cache=cache) for band in range(count)]
+
+    def learn_layout(self) -> Layout:
+        """Decide, once for all of these images, what their bands are."""
+        wants_count = not isinstance(self.channel, int | None)
+
+        def look(positions: Array) -> list[Any]:
+            def look_at_some(start: int, stop: int) -> list[Any]:
+                looks = []
+                for position in positions[start:stop]:
+                    with suppress(ValueError, OSError):  # It fails by name when it is read.
+                        looks.append(look_at(self.items[position], self.channel_axis, wants_count))
+                return looks
+
+            return [*some for some in map_ranges(look_at_some, len(positions), 64)]
+
+        looks = look(self.positions[:: len(self) // _SURVEYED_IMAGES + 1])
+        if len(self) >= _SURVEYED_IMAGES and any(role for _, role in looks):
+            looks = look(self.positions)  # A fourth plane may be a band in one rare class alone.
+        return learn_layout(looks, self.channel)
+
+    @property
+    def _is_as_given(self) -> bool:
+        return self.channel is None and self.channel_axis == -1 and self.restrict is None
 
     def path(self, index: int | np.integer) -> str | None:
         item = self.items[self.positions[index]]
-        return os.fspath(item) if isinstance(item, str | os.PathLike) else None
+        return os.fspath(item) if is_path(item) else None
 
     def name(self, index: int) -> str:
         return self.path(index) or f"X[{self.positions[index]}]"
@@ -70,7 +121,7 @@ class ImageSequence(Sequence[Any]):
 
     def as_given(self) -> Any:
         """These images for another library's transformer: an array if they came as one."""
-        if isinstance(self.items, np.ndarray) and self.items.ndim > 1 and self.channel is None:
+        if isinstance(self.items, np.ndarray) and self.items.ndim > 1 and self._is_as_given:
             return self.items[self.positions]
         return self
 
@@ -78,7 +129,7 @@ class ImageSequence(Sequence[Any]):
         self, description: str, job: Callable[[int, CheckedImage], Result]
     ) -> list[Result]:
         """Return ``job(index, image)`` for each image, in parallel, naming any that fails."""
-        return self.each(description, lambda index: job(index, estimator_image(self[index])))
+        return self.each(description, lambda index: job(index, self.planes(index)[self.band]))
 
     def each[Result](self, description: str, job: Callable[[int], Result]) -> list[Result]:
         """As `map`, for a job that reads the image itself."""
@@ -107,12 +158,18 @@ class ImageSequence(Sequence[Any]):
         return results
 
 
-def valid_images(X: Any, channel: int | None = None) -> ImageSequence:
-    """Check the form of `X`. The images in it are checked as they are read."""
-    if channel is not None:
-        channel = valid_int("channel", channel, 0)
+def valid_images(X: Any, channel: Any = None, channel_axis: int = -1) -> ImageSequence:
+    """Check the form of `X`. The images in it are checked as they are read.
+
+    A model's choice of bands outranks that of the features inside it.
+    """
+    channel, channel_axis = valid_channel(channel), valid_axis(channel_axis)
     if isinstance(X, ImageSequence):
-        return X if channel is None else replace(X, channel=channel)
+        return replace(
+            X,
+            channel=channel if X.channel is None else X.channel,
+            channel_axis=channel_axis if X.channel_axis == -1 else X.channel_axis,
+        )
     if isinstance(X, str | os.PathLike):
         raise ValueError("X is one path: pass [path], or for a folder load_folder(path).paths")
     if hasattr(X, "__array__") or hasattr(X, "__array_interface__"):
@@ -121,12 +178,12 @@ def valid_images(X: Any, channel: int | None = None) -> ImageSequence:
         raise ValueError(f"X must be a sequence of images or paths, not {type(X).__name__}")
     elif not isinstance(X, Sequence):
         X = list(X)
-    return ImageSequence(X, np.arange(len(X)), channel)
+    return ImageSequence(X, np.arange(len(X)), channel, channel_axis)
 
 
 def _valid_stack(X: Array) -> Array:
     if X.dtype.kind in "OUT":
         return X[:, 0] if X.ndim == 2 and X.shape[1] == 1 else X  # A table's column of paths.
-    if X.ndim < 3 or (X.ndim == 3 and X.shape[2] in (3, 4)):
+    if X.ndim < 3 or (X.ndim == 3 and X.shape[2] in (1, 3, 4)):
         raise ValueError(f"X of shape {X.shape} is one image, not several: pass [image]")
     return X

@@ -1,6 +1,7 @@
 """Making any `features` argument ready to describe parts of one image."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -12,25 +13,58 @@ from sklearn.utils.validation import check_is_fitted
 from ..checks import Array
 from ..features.base import Describer, TextureTransformer
 from ..features.names import make_features
-from ..image.checking import CheckedImage, NothingCounts
+from ..image.checking import CheckedImage, NothingCounts, Planes, as_array
 from ..image.planes import counted_area
+from ..image.raster import Raster
 from ..image.sequences import ImageFailures, ImageSequence, valid_images
+from ..io.bands import Layout, channel_for, select, valid_channel
+from ..io.reading import open_source
 
 
-def ready_features(features: Any, sample: Callable[[], list[CheckedImage]]) -> TextureTransformer:
+@contextmanager
+def open_raster(
+    image: Any,
+    features: Any,
+    *,
+    channel: Any = None,
+    channel_axis: int = -1,
+    mask: Any = None,
+    nodata: float | None = None,
+) -> Iterator[Raster]:
+    """Open a path or an array, with the bands that `features` chooses or was trained on."""
+    if channel_axis == -1:
+        channel_axis = getattr(features, "channel_axis", -1)
+    chosen = valid_channel(getattr(features, "channel", None) if channel is None else channel)
+    layout = getattr(features, "layout_", None)
+    is_foreign = not isinstance(features, str | TextureTransformer)
+    with open_source(image, channel_axis, in_pieces=True, nodata=nodata) as source:
+        if layout is not None:
+            chosen = channel_for(source, chosen)
+        yield Raster(source, select(source, chosen, layout), mask, is_foreign)
+
+
+def ready_features(
+    features: Any, layout: Layout, sample: Callable[[], list[Planes]]
+) -> TextureTransformer:
     """A fitted transformer is used as it is. Anything else first learns from the image itself."""
-    if not _is_fitted(features):
+    if not is_fitted(features):
         features = make_features(features)
         if not isinstance(features, TextureTransformer):
-            features.fit([*map(as_array, sample())])
-        elif not features.learns:
-            features.fit([])
-        elif not fit_where_possible(features, valid_images(map(as_array, sample()))):
-            # No patch fits anywhere, so every result will be NaN. A stand-in gives it a length.
-            features.fit([np.eye(128, dtype=sample()[0].array.dtype)])
+            features.fit([as_array(image) for (image,) in sample()])
+        else:
+            pieces = replace(valid_images(sample() if features.learns else []), layout=layout)
+            if not features.learns:
+                features._fit(pieces, None)
+            elif not fit_where_possible(features, pieces):
+                # No patch fits anywhere, so every result will be NaN. A stand-in gives it a length.
+                stand_in = Planes(
+                    CheckedImage(np.eye(128, dtype=plane.array.dtype), None)
+                    for plane in sample()[0]
+                )
+                features.fit(replace(valid_images([stand_in]), layout=layout))
     if isinstance(features, TextureTransformer):
         return features
-    return _Foreign(features, sample()[0])
+    return _Foreign(features, sample()[0][0])
 
 
 def fit_where_possible(features: Any, images: ImageSequence) -> bool:
@@ -47,12 +81,11 @@ def fit_where_possible(features: Any, images: ImageSequence) -> bool:
     return False
 
 
-def as_array(image: CheckedImage) -> Array:
-    """The image as a caller would pass it."""
-    if image.mask is None or image.mask.all():
-        return image.array
-    hidden = ~image.mask if image.array.ndim == 2 else np.dstack([~image.mask] * 3)
-    return np.ma.array(image.array, mask=hidden)
+def is_fitted(features: Any) -> bool:
+    """Whether `features` has learnt all that it needs, which for ours includes its bands."""
+    if isinstance(features, TextureTransformer):
+        return hasattr(features, "layout_") or (features.learns and _is_fitted(features))
+    return _is_fitted(features)
 
 
 def _is_fitted(features: Any) -> bool:

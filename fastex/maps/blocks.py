@@ -9,10 +9,10 @@ import numpy as np
 
 from ..checks import Array
 from ..descriptors.windows import Windows
-from ..features.base import Mapper
-from ..image.checking import CheckedImage
+from ..features.base import PlanesMapper
+from ..image.checking import Planes
 from ..image.planes import counted_area
-from ..image.raster import checked_piece
+from ..image.raster import PieceReader
 
 _BLOCK_SIDE = 512  # Pixels
 BLOCK_VALUES = 2**21
@@ -24,21 +24,21 @@ class BlockJob:
     def __init__(
         self,
         features: Any,
-        sample: list[CheckedImage],
+        sample: list[Planes],
         window: int,
         step: int,
-        nodata: float | None,
+        reader: PieceReader,
         reduce: Callable[[Array], Array] | None,
         depth: int | None,
     ) -> None:
         self._features, self._sample, self._window, self._step = features, sample, window, step
-        self._nodata, self._reduce, self.depth = nodata, reduce, depth or features.n_features_out()
+        self._reader, self._reduce, self.depth = reader, reduce, depth or features.n_features_out()
         span = max(_BLOCK_SIDE, min(3 * window, 4 * _BLOCK_SIDE))
         self.block = max(1, min(span // step, math.isqrt(BLOCK_VALUES // self._mapper.load)))
 
     @cached_property
-    def _mapper(self) -> Mapper:
-        return self._features._mapper(self._sample, self._window)
+    def _mapper(self) -> PlanesMapper:
+        return self._features._planes_mapper(self._sample, self._window)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_mapper"}
@@ -52,10 +52,8 @@ class BlockJob:
         )
         return down, across
 
-    def describe(
-        self, piece: CheckedImage, box: tuple[slice, slice], rows: slice, cols: slice
-    ) -> Array:
-        if not counted_area(piece):
+    def describe(self, piece: Planes, box: tuple[slice, slice], rows: slice, cols: slice) -> Array:
+        if not counted_area(piece[0]):
             return np.full(
                 (rows.stop - rows.start, cols.stop - cols.start, self.depth), np.nan, "f4"
             )
@@ -70,7 +68,7 @@ class BlockJob:
 
     def run(self, image: Any, mask: Any, rows: slice, cols: slice) -> Array:
         """Describe several blocks, given the piece that they need."""
-        whole, corner = checked_piece(image, mask, self._nodata), self.pixels(rows, cols)
+        whole, corner = self._reader.read_array(image, mask), self.pixels(rows, cols)
         out = np.empty((rows.stop - rows.start, cols.stop - cols.start, self.depth), np.float32)
         for cells in blocks(rows, cols, self.block):
             box = self.pixels(*cells)

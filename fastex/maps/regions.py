@@ -1,5 +1,6 @@
 """Features of each labelled region of an image."""
 
+import functools
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -7,12 +8,14 @@ import numpy as np
 lazy from scipy.ndimage import find_objects
 
 from ..checks import Array, valid_jobs
-from ..features.base import Describer
-from ..image.checking import CheckedImage, NothingCounts, estimator_image
-from ..image.labels import valid_regions
-from ..image.planes import strip_height
+from ..features.base import Describer, TextureTransformer
+from ..image.checking import CheckedImage, NothingCounts, Planes
+from ..image.planes import strip_height, valid_pixels
+from ..io.labels import read_labels, valid_regions
+from ..io.reading import is_path
+from ..io.source import EVERYTHING, Box
 from ..kernels.runtime import limit_threads, map_ranges
-from .adapting import ready_features
+from .adapting import open_raster, ready_features
 
 
 class Regions(NamedTuple):
@@ -21,17 +24,21 @@ class Regions(NamedTuple):
     vectors: Array
 
 
-def region_features(image: Any, labels: Any, features: Any = "table") -> dict[str, Array]:
+def region_features(
+    image: Any, labels: Any, features: Any = "table", *, channel: Any = None, channel_axis: int = -1
+) -> dict[str, Array]:
     """Describe each region of a label image, from its own pixels alone.
 
     Parameters
     ----------
-    image : (H, W) or (H, W, 3 or 4) array
-    labels : (H, W) integer or bool array
+    image : (H, W) or (H, W, bands) array, or path
+    labels : (H, W) integer or bool array, or path
         0 is the background.
     features : str or transformer
         Unless it is fitted, it first learns from all the regions. Pass a fitted one to compare
         images.
+    channel, channel_axis
+        The bands to measure, as in `TextureClassifier`. By default, those of `features`.
 
     Returns
     -------
@@ -45,22 +52,19 @@ def region_features(image: Any, labels: Any, features: Any = "table") -> dict[st
     >>> table["label"], table["pixel_count"], list(table)[2]
     (array([7]), array([45]), 'glcm_contrast')
     """
-    checked = estimator_image(image)
-    labels = valid_regions(labels, checked.shape)
-    inside = checked.within(labels != 0)
-    features = ready_features(features, lambda: [inside])
+    with open_raster(image, features, channel=channel, channel_axis=channel_axis) as raster:
+        planes = raster.read(*EVERYTHING)
+    labels = valid_regions(read_labels(labels) if is_path(labels) else labels, planes.shape)
+    inside = planes.within(labels != 0)
+    features = ready_features(features, raster.layout, lambda: [inside])
     features._check_scale([inside], "the image ")
     with limit_threads(valid_jobs(getattr(features, "n_jobs", None))):
-        regions = describe_regions(
-            checked, labels, features._describer(), features.n_features_out()
-        )
+        regions = describe_regions(planes, labels, features)
     columns = dict(zip(features.get_feature_names_out(), regions.vectors.T, strict=True))
     return {"label": regions.labels, "pixel_count": regions.pixel_counts, **columns}
 
 
-def describe_regions(
-    image: CheckedImage, labels: Array, describe: Describer, n_features: int
-) -> Regions:
+def describe_regions(planes: Planes, labels: Array, features: TextureTransformer) -> Regions:
     is_inside = labels != 0
     present, sizes = np.unique(labels[is_inside], return_counts=True)
     numbers = np.zeros(labels.shape, np.min_scalar_type(len(present)))  # Labels may be any size.
@@ -68,13 +72,32 @@ def describe_regions(
         strip = slice(top, top + rows)
         numbers[strip][is_inside[strip]] = present.searchsorted(labels[strip][is_inside[strip]]) + 1
     boxes = find_objects(numbers) if len(present) else []
-    vectors = np.full((len(present), n_features), np.nan, np.float32)
+    vectors = []
+    for plane, band in zip(planes, features._by_band(), strict=True):
+        vectors.append(np.full((len(present), band._length()), np.nan, np.float32))
+        fill = functools.partial(_fill_row, band._describer(), plane, numbers, boxes, vectors[-1])
+        map_ranges(fill, len(present), 1)
+    return Regions(present, _counted_sizes(planes, numbers, sizes), np.hstack(vectors))
 
-    def fill(index: int, _: int) -> None:
-        with suppress(NothingCounts):
-            vectors[index] = describe(
-                image.crop(*boxes[index]).within(labels[boxes[index]] == present[index])
-            )
 
-    map_ranges(fill, len(present), 1)
-    return Regions(present, sizes, vectors)
+def _fill_row(
+    describe: Describer,
+    plane: CheckedImage,
+    numbers: Array,
+    boxes: list[Box],
+    out: Array,
+    index: int,
+    _: int,
+) -> None:
+    box = boxes[index]
+    with suppress(NothingCounts):
+        out[index] = describe(plane.crop(*box).within(numbers[box] == index + 1))
+
+
+def _counted_sizes(planes: Planes, numbers: Array, sizes: Array) -> Array:
+    """Each region's size, less its pixels that are missing in every band."""
+    valid = [one for plane in planes if (one := valid_pixels(plane, 0, len(numbers))) is not None]
+    if len(valid) < len(planes):
+        return sizes
+    missing = numbers[~np.logical_or.reduce(valid)]
+    return sizes - np.bincount(missing, minlength=len(sizes) + 1)[1:]

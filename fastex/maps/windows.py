@@ -11,10 +11,11 @@ lazy import dask.array
 from ..checks import Array, valid_int, valid_jobs
 from ..image.lazy import tiled
 from ..image.planes import grid_shape
-from ..image.raster import Raster, is_lazy
+from ..image.raster import Raster
+from ..io.arrays import is_lazy
 from ..kernels.runtime import limit_threads, map_ranges
 from ..progress import stage
-from .adapting import ready_features
+from .adapting import open_raster, ready_features
 from .blocks import BLOCK_VALUES, BlockJob, blocks, cut
 
 _TASK_SIDE = 2048
@@ -28,6 +29,8 @@ def texture_map(
     step: int | None = None,
     mask: Any = None,
     out: Any = None,
+    channel: Any = None,
+    channel_axis: int = -1,
 ) -> Any:
     """Describe every window of a grid, in bounded memory.
 
@@ -37,7 +40,7 @@ def texture_map(
 
     Parameters
     ----------
-    image : (H, W) or (H, W, 3 or 4) array
+    image : (H, W) or (H, W, bands) array, or path
         It may be memory-mapped, a Zarr array, or a Dask array, for which the map is lazy too.
     features : str or transformer
         Unless it is fitted, it first learns from this image (from 16 pieces, if over 2048×2048).
@@ -47,6 +50,8 @@ def texture_map(
     mask : (H, W) bool array, optional
     out : float array, optional
         Where to write the map, such as a memory-mapped or a Zarr array.
+    channel, channel_axis
+        The bands to measure, as in `TextureClassifier`. By default, those of `features`.
 
     Returns
     -------
@@ -58,7 +63,10 @@ def texture_map(
     >>> texture_map(np.eye(100), "lbp", window=32, step=16).shape
     (5, 5, 256)
     """
-    return WindowMap(Raster(image, mask), features, window, step).compute(out)
+    with open_raster(
+        image, features, channel=channel, channel_axis=channel_axis, mask=mask
+    ) as raster:
+        return WindowMap(raster, features, window, step).compute(out)
 
 
 class WindowMap:
@@ -77,10 +85,11 @@ class WindowMap:
         window = valid_int("window", window, 1)
         step = window if step is None else valid_int("step", step, 1)
         sample = cache(raster.sample)
-        self.raster, self.features = raster, ready_features(features, sample)
-        pieces = sample() if self.features.needs_sample(raster.image.dtype) else [raster.blank()]
+        self.raster, self.features = raster, ready_features(features, raster.layout, sample)
+        blank, bands = raster.blank(), self.features._by_band()
+        pieces = sample() if bands[0].needs_sample(blank[0].array.dtype) else [blank]
         self.features._check_scale(pieces, "the image ")
-        self._job = BlockJob(self.features, pieces, window, step, raster.nodata, reduce, depth)
+        self._job = BlockJob(self.features, pieces, window, step, raster.reader, reduce, depth)
         self.window, self.step = window, step
         self._n_jobs = valid_jobs(n_jobs or getattr(self.features, "n_jobs", None))
         self.shape = (*grid_shape(raster.shape, window, step), self._job.depth)
@@ -93,11 +102,11 @@ class WindowMap:
             )
         if (
             isinstance(out, np.ndarray)
-            and isinstance(self.raster.image, np.ndarray)
-            and np.may_share_memory(out, self.raster.image)
+            and isinstance(self.raster.array, np.ndarray)
+            and np.may_share_memory(out, self.raster.array)
         ):
             raise ValueError("out must not be the image")
-        if is_lazy(self.raster.image) and out is None:
+        if is_lazy(self.raster.array) and out is None:
             return self._lazy()
         out = np.empty(self.shape, np.float32) if out is None else out
         # Threads must not share a chunk of a Zarr array, which is written whole.

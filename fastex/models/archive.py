@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ..checks import Array
-from ..files import replacing
+from ..io.writing import replacing
 from .migrations import migrate
 
 FORMAT_VERSION = 2

@@ -12,16 +12,20 @@ cluster: ContextVar[Any] = ContextVar("cluster", default=None)  # A distributed.
 
 _BATCH = 512
 _CLUSTER_BATCH = 64
+_BATCH_VALUES = 2**24  # Many bands make long vectors, of which fewer are held at once.
 
 
 def map_batches(
-    job: Callable[[ImageSequence], Any], images: ImageSequence, description: str
+    job: Callable[[ImageSequence], Any],
+    images: ImageSequence,
+    description: str,
+    row_length: int = 1,
 ) -> Iterator[Any]:
     """Yield ``job(batch)`` in order. Any `ImageFailures` are raised together at the end."""
     if not images:
         raise ValueError("X has no images")
     client, failures = cluster.get(), dict[int, str]()
-    size = _CLUSTER_BATCH if client else _BATCH
+    size = min(_CLUSTER_BATCH if client else _BATCH, max(16, _BATCH_VALUES // row_length))
     batches = [images[start : start + size] for start in range(0, len(images), size)]
     outcomes = (
         _on_cluster(client, job, batches) if client else (_attempt(job, one) for one in batches)

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from ..checks import Array, Seed, valid_classes, valid_jobs
 from ..features.base import ImageEstimator
 from ..features.names import make_features
-from ..image.raster import Raster, one_band
-from ..image.sequences import valid_images
+from ..image.raster import Raster
 from ..kernels.runtime import limit_threads
+from ..maps.adapting import open_raster
 from ..maps.windows import WindowMap
 from .parts import check_classifier, check_features, fit_vectors, make_classifier, vector_batches
 from .svm import LinearSVM
@@ -41,8 +41,11 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         By default a `LinearSVM`, scaled to suit the features.
     rotation_invariant : bool
         Make the features ignore orientation.
-    channel : int, optional
-        The band to use, of each file or (H, W, bands) array.
+    channel : int, sequence of int or "all", optional
+        The bands to measure, from 0. By default RGB is one picture, and any other bands are all
+        used, each on its own. A stack of pages that are not channels needs a choice.
+    channel_axis : int
+        The axis of an array's bands: 0 for rasterio's and OME's order. A file knows its own.
     random_state : int, Generator, RandomState or None
         Seeds the parts that are given by name.
     n_jobs : int, optional
@@ -69,7 +72,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         *,
         classifier: Any = None,
         rotation_invariant: bool = False,
-        channel: int | None = None,
+        channel: Any = None,
+        channel_axis: int = -1,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -77,6 +81,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         self.classifier = classifier
         self.rotation_invariant = rotation_invariant
         self.channel = channel
+        self.channel_axis = channel_axis
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -85,7 +90,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
         With `groups`, such as physical samples, the SVM's probabilities are for a new group.
         """
-        images = valid_images(X, self.channel)
+        images = self._images(X)
         classes, numbers = valid_classes(y, len(images))
         features = make_features(self.features, self.random_state, self.rotation_invariant)
         classifier = make_classifier(self.classifier, features, self.random_state)
@@ -123,9 +128,10 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         A window in which nothing counts gets "" among text labels, −1 among whole numbers from 0,
         and None among any others. Windows about as large as the training images work best.
         """
-        if self.channel is not None and np.ndim(image) == 3:
-            image = one_band(image if hasattr(image, "shape") else np.asarray(image), self.channel)
-        numbers = np.asarray(self.class_map(Raster(image, mask), window, step).compute())[..., 0]
+        check_is_fitted(self)
+        bands = {"channel": self.channel, "channel_axis": self.channel_axis}
+        with open_raster(image, self.features_, mask=mask, **bands) as raster:
+            numbers = np.asarray(self.class_map(raster, window, step).compute())[..., 0]
         return self.labels_of(numbers)
 
     def class_map(self, raster: Raster, window: int, step: int | None) -> WindowMap:
@@ -146,7 +152,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
     def _apply(self, method: str, X: Any) -> Array:
         check_is_fitted(self)
-        images, then = valid_images(X, self.channel), getattr(self.classifier_, method)
+        images, then = self._images(X), getattr(self.classifier_, method)
         with limit_threads(valid_jobs(self.n_jobs)):
             return np.concatenate([*vector_batches(self.features_, images, "Classifying", then)])
 

@@ -12,7 +12,7 @@ from ..image.sequences import ImageSequence, valid_images
 from ..progress import stage
 from .index import TextureIndex
 from .retrieval import measure_retrieval
-from .splits import Split, make_splits
+from .splits import Protocol, Split, make_splits
 
 
 def evaluate(
@@ -21,6 +21,7 @@ def evaluate(
     y: Any,
     *,
     groups: Any = None,
+    test: Any = None,
     train_group: Any = None,
     train_per_class: int | None = None,
     repeats: int = 1,
@@ -41,6 +42,8 @@ def evaluate(
     groups : array, optional
         Each image's group, such as its physical sample. One group is left out at a time.
         Without groups, there are `n_folds` stratified folds.
+    test : bool array, optional
+        Instead, test on these images and train on the rest, as with ``folder.parts == "test"``.
     train_group : optional
         Instead, train on this group and test on the rest.
     train_per_class : int, optional
@@ -66,17 +69,16 @@ def evaluate(
     classes, numbers = valid_classes(y, len(images))
     labels, generator = classes[numbers], valid_generator(random_state)
     is_index, k = isinstance(model, TextureIndex), valid_int("k", k, 1)
+    asked = Protocol(groups, test, train_group, train_per_class, n_folds)
     runs: list[tuple[Any, Split]] = []
     for repeat in range(valid_int("repeats", repeats, 1, 10_000)):
         if is_index and model.classifier is None:
-            if train_group is not None or train_per_class is not None:
-                raise ValueError("train_group and train_per_class need a classifier to train")
+            if any(one is not None for one in (test, train_group, train_per_class)):
+                raise ValueError("test, train_group and train_per_class need a classifier to train")
             every = np.arange(len(images))
             protocol, splits = "every image is a query", [Split("all", every, every)]
         else:
-            protocol, splits = make_splits(
-                labels, groups, train_group, train_per_class, n_folds, generator
-            )
+            protocol, splits = make_splits(labels, asked, generator)
         suffix = f", repeat {repeat + 1}" if repeats > 1 else ""
         copy = _reseeded(model, repeat)
         runs += [(copy, split._replace(name=split.name + suffix)) for split in splits]

@@ -20,7 +20,7 @@ from ..checks import (
 from ..features.base import ImageEstimator, TextureTransformer
 from ..features.embedding import TextureEmbedding
 from ..features.names import make_features
-from ..image.sequences import ImageSequence, valid_images
+from ..image.sequences import ImageSequence
 from ..kernels.runtime import limit_threads
 from ..search.metrics import METRICS, valid_values
 from ..search.nearest import search_rows
@@ -49,7 +49,7 @@ class TextureIndex(ImageEstimator):
     rerank : bool, optional
         Bring the nearest 256 closer by how much of their neighbourhood they share with the query.
         This and `compact` are on by default for `TextureEmbedding`, unless `metric` is given.
-    rotation_invariant, channel, random_state, n_jobs
+    rotation_invariant, channel, channel_axis, random_state, n_jobs
         As in `TextureClassifier`.
 
     Attributes
@@ -75,7 +75,8 @@ class TextureIndex(ImageEstimator):
         compact: bool | None = None,
         rerank: bool | None = None,
         rotation_invariant: bool = False,
-        channel: int | None = None,
+        channel: Any = None,
+        channel_axis: int = -1,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -86,6 +87,7 @@ class TextureIndex(ImageEstimator):
         self.rerank = rerank
         self.rotation_invariant = rotation_invariant
         self.channel = channel
+        self.channel_axis = channel_axis
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -98,7 +100,7 @@ class TextureIndex(ImageEstimator):
 
         `y` is used only by a classifier.
         """
-        images = valid_images(X, self.channel)
+        images = self._images(X)
         if not images:
             raise ValueError("X has no images to store")
         features = make_features(self.features, self.random_state, self.rotation_invariant)
@@ -136,7 +138,7 @@ class TextureIndex(ImageEstimator):
         A classifier learns anew if `y` is given. If not, it files the images by its predictions.
         """
         check_is_fitted(self)
-        images = valid_images(X, self.channel)
+        images = self._images(X)
         labels = None if y is None else valid_labels("y", y, len(images))
         return self._replace(self.sources_, np.arange(len(self.sources_)), images, labels)
 
@@ -147,7 +149,7 @@ class TextureIndex(ImageEstimator):
         label is a change. Positions may shift.
         """
         check_is_fitted(self)
-        images = valid_images(X, self.channel)
+        images = self._images(X)
         sources, is_unchanged = self.sources_.refreshed()
         labels = None if y is None else valid_labels("y", y, len(images))
         paths = absolute([images.path(index) for index in range(len(images))])
@@ -168,7 +170,7 @@ class TextureIndex(ImageEstimator):
         Both are (n_queries, k), nearest first, with fewer columns if fewer images are stored.
         """
         check_is_fitted(self)
-        k, images = valid_int("k", k, 1, 2**63 - 1), valid_images(X, self.channel)
+        k, images = valid_int("k", k, 1, 2**63 - 1), self._images(X)
         with limit_threads(valid_jobs(self.n_jobs)):
             found = [self._search_vectors(batch, k) for batch in self._vectors(images, "Searching")]
         return np.vstack([one[0] for one in found]), np.vstack([one[1] for one in found])
@@ -177,7 +179,7 @@ class TextureIndex(ImageEstimator):
         """Return images' vectors in the form of `vectors_`, without storing them."""
         check_is_fitted(self)
         with limit_threads(valid_jobs(self.n_jobs)):
-            return np.concatenate([*self._vectors(valid_images(X, self.channel), "Describing")])
+            return np.concatenate([*self._vectors(self._images(X), "Describing")])
 
     def _search_vectors(self, queries: Array, k: int) -> tuple[Array, Array]:
         k = min(k, len(self.vectors_))

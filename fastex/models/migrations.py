@@ -27,11 +27,25 @@ def _from_version_1(node: Any, arrays: list[Array]) -> Any:
     match node:
         case {"class": str(name), "state": state} if name in _TRANSFORMERS_1:
             state["layout_"] = _layout(None)
+        case {"class": "BandFeatures"}:
+            return _as_transformer(node)
         case {"sources": {"stamps": {"array": number}}}:
             # No folder is known, and every file was read by the rules of version 1.
             stamps = arrays[number]
             arrays[number] = np.hstack([stamps, np.tile([-1, 1], (len(stamps), 1))])
     return node
+
+
+def _as_transformer(node: Any) -> Any:
+    """Features from ``fastex extract`` had a wrapper that held their channel, with −1 for all."""
+    channel, bands = node["parameters"]["channel"], node["state"]["bands_"]
+    if channel != -1:
+        return bands[0] | {"parameters": bands[0]["parameters"] | {"channel": channel}}
+    return {
+        "class": bands[0]["class"],
+        "parameters": bands[0]["parameters"] | {"channel": "all"},
+        "state": {"bands_": bands, "layout_": _layout({"tuple": list(range(len(bands)))})},
+    }
 
 
 def _layout(bands: Any) -> Any:

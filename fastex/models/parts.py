@@ -43,7 +43,8 @@ def vector_batches(
     features: Any, images: ImageSequence, description: str, then: Any = None
 ) -> Iterator[Any]:
     """Yield the images' vectors, or what `then` makes of them, a batch at a time."""
-    return map_batches(functools.partial(_describe, features, then), images, description)
+    length = features.n_features_out() if isinstance(features, TextureTransformer) else 1
+    return map_batches(functools.partial(_describe, features, then), images, description, length)
 
 
 def _describe(features: Any, then: Any, images: ImageSequence) -> Any:

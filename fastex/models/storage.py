@@ -13,11 +13,10 @@ from ..descriptors.dmd_pattern import DMDPattern
 from ..encoding.gmm import DiagonalGMM
 from ..features.fisher import FisherVector
 from ..features.names import FEATURES
-from ..image.bands import Layout
+from ..io.bands import Layout
 from .archive import ForeignFile, read_archive, write_archive
 from .classifier import TextureClassifier
 from .compactor import ColumnScaler, Compactor
-from .extraction import BandFeatures
 from .forest import RandomForest
 from .guide import ClassGuide
 from .index import TextureIndex
@@ -29,7 +28,6 @@ _CLASSES: dict[str, Any] = {
     for one in (
         *FEATURES.values(),
         ClassGuide,
-        BandFeatures,
         ColumnScaler,
         Compactor,
         DiagonalGMM,

@@ -1,10 +1,9 @@
-import csv
 import shutil
 
 import numpy as np
 import pytest
 import tifffile
-from helpers import photo
+from helpers import photo, read_csv
 from PIL import Image
 
 import fastex
@@ -13,11 +12,6 @@ import fastex
 @pytest.fixture(autouse=True)
 def _beside_the_folder(folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
-
-
-def read_csv(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_csv_and_npz_hold_the_transformers_values(cli, tmp_path):

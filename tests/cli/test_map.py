@@ -1,18 +1,20 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 import zarr
-from helpers import CLASSES, labelled_tiles, photo
+from helpers import CLASSES, labelled_tiles, photo, write_raster
 from PIL import Image
+from rasterio.control import GroundControlPoint
 
 import fastex
 
 RIU2 = "--features", "lbp", "--set", "mapping=riu2", "--window", 32, "--step", 8
 
 
-@pytest.fixture(autouse=True)
-def _in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def expected(image, **options):
@@ -25,17 +27,27 @@ def expected(image, **options):
         {},
         {"tile": (48, 64), "compression": "zlib"},
         {"planarconfig": "separate", "rowsperstrip": 9, "compression": "lzw"},
+        {"tile": (48, 64), "compression": "png"},  # GDAL lacks it.
     ],
 )
 def test_large_tiffs_are_read_in_pieces(cli, monkeypatch, options):
-    monkeypatch.setattr("fastex.image.large._WHOLE_BYTES", 0)
-    monkeypatch.setattr("fastex.image.large.read_image", None)
+    monkeypatch.setattr("fastex.io.tiff_planes._WHOLE_BYTES", 0)
+    monkeypatch.setattr("fastex.io.tiff.MAX_SAMPLES", 1000)
     monkeypatch.setattr("fastex.cli.map_files._IN_MEMORY", 1000)
     image = photo("astronaut")[:150, :200]
     stored = image.transpose(2, 0, 1) if "planarconfig" in options else image
     tifffile.imwrite("in.tif", stored, photometric="rgb", **options)
     cli("map", "in.tif", "-o", "out.npy", *RIU2, "--channel", 1)
     np.testing.assert_array_equal(np.load("out.npy"), expected(image[..., 1]))
+
+
+def test_a_plane_of_a_large_stack_is_read_in_pieces(cli, monkeypatch):
+    monkeypatch.setattr("fastex.io.tiff_planes._WHOLE_BYTES", 0)
+    monkeypatch.setattr("fastex.io.tiff.MAX_SAMPLES", 1000)
+    pages = np.array([photo(name)[:90, :70] for name in ("brick", "grass")], ">u2")
+    tifffile.imwrite("in.tif", pages, byteorder=">")
+    cli("map", "in.tif", "-o", "out.npy", *RIU2, "--channel", 1)
+    np.testing.assert_array_equal(np.load("out.npy"), expected(pages[1]))
 
 
 def test_zarr_npy_and_masks(cli):
@@ -67,9 +79,59 @@ def test_a_geotiffs_map_lies_over_it(cli, raster_type, shift):
     with tifffile.TiffFile("out.tif") as tiff:
         tags = tiff.pages.first.tags
         np.testing.assert_array_equal(tiff.asarray(), expected(image, mask=image >= 0))
-        assert (tags[33550].value, tags[34735].value) == ((80, 160, 0), keys)
+        assert tags[33550].value == (80, 160, 0)
         assert tags[33922].value == (0, 0, 0, 5000 + 10 * shift, 9000 - 20 * shift, 0)
-        assert 'sample="9" role="description">lbp_p8_r1_9<' in tags[42112].value
+    with rasterio.open("out.tif") as out:
+        assert (out.crs, out.descriptions[9]) == ("EPSG:32633", "lbp_p8_r1_9")
+        assert np.isnan(out.nodata)
+
+
+@pytest.mark.parametrize(
+    ("name", "world"),
+    [("a.png", "a.pgw"), ("a.tif", "a.tfw"), ("a.jpg", "a.jgw"), ("a.bmp", "a.wld")],
+)
+def test_a_world_file_places_the_map(cli, name, world):
+    Image.fromarray(photo("grass")[:64, :64]).save(name)
+    Path(world).write_text("10\r\n0\r\n0\r\n-20\r\n5005\r\n8990\r\n")
+    Path("a.prj").write_text(rasterio.CRS.from_epsg(32633).to_wkt())
+    cli("map", name, "-o", "out.tif", *RIU2)
+    with rasterio.open("out.tif") as out:
+        assert (out.xy(0, 0), out.res) == ((5000 + 160, 9000 - 320), (80, 160))
+        assert out.crs == "EPSG:32633"
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_the_map_of_a_turned_picture_lies_over_it(cli, orientation):
+    image = np.zeros((64, 96), np.uint8)
+    image[:32, 64:] = photo("grass")[:32, :32]
+    tifffile.imwrite("a.tif", image, extratags=[(274, "H", 1, orientation)])
+    Path("a.tfw").write_text("1\n0\n0\n-1\n100.5\n199.5\n")
+    cli("map", "a.tif", "-o", "out.tif", "--window", 32)
+    with rasterio.open("out.tif") as out:
+        contrast = out.read(1)
+        assert out.xy(*np.unravel_index(contrast.argmax(), contrast.shape)) == (180, 184)
+
+
+def test_control_points_move_with_the_map(cli):
+    points = [
+        GroundControlPoint(row, col, col, -row) for row, col in [(12, 12), (12, 52), (60, 20)]
+    ]
+    write_raster("a.tif", photo("grass")[:64, :64], transform=None, gcps=points)
+    cli("map", "a.tif", "-o", "out.tif", *RIU2)
+    with rasterio.open("out.tif") as out:
+        assert [(point.row, point.col, point.x) for point in out.gcps[0]] == [
+            (0, 0, 12),
+            (0, 5, 52),
+            (6, 1, 20),
+        ]
+
+
+def test_nodata_takes_the_place_of_the_files_own(cli):
+    image = photo("grass")[:64, :64].astype(np.int16)
+    image[:20], image[50:] = -1, -2
+    write_raster("a.tif", image, nodata=-1)
+    cli("map", "a.tif", "-o", "out.npy", *RIU2, "--nodata", -2)
+    np.testing.assert_array_equal(np.load("out.npy"), expected(image, mask=image != -2))
 
 
 def test_label_maps_and_pictures(cli, classifier):

@@ -1,6 +1,6 @@
 import shutil
 
-import fastex
+from fastex.io import reading
 
 
 def test_index_then_search(cli, folder, tmp_path):
@@ -23,10 +23,9 @@ def test_a_second_run_reads_only_what_changed(cli, folder, tmp_path, monkeypatch
     (folder / "brick/00.png").rename(folder / "brick/new.png")
     shutil.copy(folder / "moon/16.png", folder / "brick/01.png")
     (folder / "brick/02.png").touch()
+    opener = reading._open
     monkeypatch.setattr(
-        fastex.image.sequences,
-        "read_image",
-        lambda path, channel: read.append(path) or fastex.read_image(path),
+        reading, "_open", lambda path, *rest: read.append(path) or opener(path, *rest)
     )
     result = cli(*command).json
     assert (result["n_images"], result["described"], result["dropped"]) == (24, 2, 1)

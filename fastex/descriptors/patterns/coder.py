@@ -11,7 +11,7 @@ from ...checks import Array
 from ...image.checking import CheckedImage, valid_image
 from ...image.lazy import lazy_codes
 from ...image.planes import relative_pixels
-from ...image.raster import is_lazy
+from ...io.arrays import is_lazy
 from ...kernels import circles
 from ...kernels.runtime import map_ranges, sum_ranges
 from ..wavelets import Cascade

@@ -1,0 +1,1 @@
+"""Reading images, label images and folders, and writing files safely."""

@@ -1,0 +1,127 @@
+"""Where an image lies on the Earth, and writing its map as a TIFF that lies over it."""
+
+import io
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+import rasterio
+import tifffile
+from rasterio.control import GroundControlPoint
+from rasterio.transform import Affine
+
+from ..checks import Array
+from . import gdal
+from .source import Source, decoding
+
+MAX_BANDS = 65_535
+_FIRST_GDAL_TAG = 33_550  # The tags of georeferencing, band names and no-data come from here on.
+
+
+class Place(NamedTuple):
+    """Georeferencing: a transform from pixels to the ground, or else control points."""
+
+    crs: Any = None
+    transform: Any = None
+    control_points: Sequence[Any] = ()
+    is_point: bool = False  # Whether a value is of its pixel's centre, and not of its area.
+
+    def on_grid(self, grid: Any) -> Place:
+        """The place of a raster whose position p is this one's `grid` · p."""
+        points = []
+        for point in self.control_points:
+            col, row = ~grid @ (point.col, point.row)
+            points.append(GroundControlPoint(row, col, point.x, point.y, point.z, point.id))
+        return Place(self.crs, self.transform and self.transform @ grid, points, self.is_point)
+
+    def of_map(self, window: int, step: int) -> Place:
+        """Each pixel of a map is a `step` wide, and centred on its window."""
+        shift = (window - step) / 2
+        return self.on_grid(Affine(step, 0, shift, 0, step, shift))
+
+
+@decoding()
+def read_place(source: Source) -> Place:
+    """The georeferencing of an open file, from its own tags, a world file or an ``.aux.xml``."""
+    if source.path is None or source.gdal_driver is None:
+        return Place()
+    path = Path(source.path)
+    try:
+        dataset = gdal.Dataset(str(path), source.gdal_driver, wants_place=True)
+    except rasterio.RasterioIOError:  # GDAL lacks some of the codecs that microscopes use.
+        return Place()
+    with closing(dataset):
+        file = dataset.file
+        points, points_crs = file.gcps
+        transform = None if file.transform.is_identity else file.transform
+        crs = file.crs or points_crs
+        if not crs and transform and path.with_suffix(".prj").is_file():
+            crs = rasterio.CRS.from_wkt(path.with_suffix(".prj").read_text("latin-1"))
+        is_point = file.tags().get("AREA_OR_POINT") == "Point"
+        place = Place(crs, transform, () if transform else points, is_point)
+        return place.on_grid(_stored_grid(source.orientation, file.height, file.width))
+
+
+def write_tiff(
+    file: BinaryIO, values: Array, names: Sequence[str], notes: dict[str, str], place: Place
+) -> None:
+    """Write (rows, cols, bands) float32, with named bands and NaN as no-data.
+
+    GDAL only logs a write that fails. So it spells the tags, and tifffile writes the file.
+    """
+    is_single = values.shape[2] == 1
+    tifffile.imwrite(
+        file,
+        (row.tobytes() for row in values),
+        shape=values.shape[:2] if is_single else values.shape,
+        dtype=np.float32,
+        rowsperstrip=1,
+        bigtiff=values.nbytes > 2**32 - 2**26,
+        photometric="minisblack",
+        planarconfig=None if is_single else "contig",
+        metadata=None,
+        extratags=_gdal_tags(names, notes, place),
+    )
+
+
+def _gdal_tags(names: Sequence[str], notes: dict[str, str], place: Place) -> list[Any]:
+    """The tags of a one-pixel GeoTIFF with these bands, in this place."""
+    with rasterio.MemoryFile() as memory:
+        pixel = gdal.open_quietly(
+            memory.open,
+            driver="GTiff",
+            width=1,
+            height=1,
+            count=len(names),
+            dtype="float32",
+            nodata=np.nan,
+            crs=place.crs or (rasterio.CRS() if place.control_points else None),
+            transform=place.transform,
+            gcps=place.control_points or None,
+        )
+        with pixel:
+            pixel.descriptions = [_text(name) for name in names]
+            pixel.update_tags(**{key: _text(note) for key, note in notes.items()})
+            if place.is_point:
+                pixel.update_tags(AREA_OR_POINT="Point")
+        with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
+            return [tag.astuple() for tag in tiff.pages.first.tags if tag.code >= _FIRST_GDAL_TAG]
+
+
+def _text(name: str) -> str:
+    """Without the characters that XML cannot hold."""
+    return "".join(c if c >= " " else "?" for c in name.encode(errors="replace").decode())
+
+
+def _stored_grid(orientation: int, height: int, width: int) -> Any:
+    """From a position in the upright image to that in the stored one, which GDAL places."""
+    is_turned = orientation in (5, 6, 7, 8)
+    rows, cols = (width, height) if is_turned else (height, width)
+    grid = Affine.identity()
+    if orientation in (2, 3, 6, 7):
+        grid = Affine(-1, 0, cols, 0, 1, 0) @ grid
+    if orientation in (3, 4, 7, 8):
+        grid = Affine(1, 0, 0, 0, -1, rows) @ grid
+    return Affine(0, 1, 0, 1, 0, 0) @ grid if is_turned else grid

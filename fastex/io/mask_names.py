@@ -1,0 +1,92 @@
+"""Pairing images with their label images, by the names that labelling tools give them."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from .folders import IMAGE_SUFFIXES, load_folder
+
+type _Key = tuple[str, ...]  # A file's folders, and then its bare name.
+
+_MASK_WORDS = (
+    "(?:cp_|sam_|nuclei_|cell_)?(?:masks?|labels?|lbl|gt)|seg|segmentation|segmented|annotations?"
+    "|ann|rois?|instances?|labell?ing|label_?ids|ground_?truth|simple segmentation"
+    "|object identities|scribbles"
+)
+_MASK_NAME = re.compile(f"(.+?)[-_. ]+(?:{_MASK_WORDS})|(?:{_MASK_WORDS})[-_. ]+(.+)")
+_IMAGE_NAME = re.compile("(.+)[-_. ](?:img|image|raw)|(?:img|image|raw)[-_. ](.+)")
+
+
+class Pairing(NamedTuple):
+    images: list[Path]  # Less any that are masks.
+    masks: dict[int, Path | str]  # For each image by position: its mask, or why it has none.
+    mask_files: list[Path]
+
+
+def pair_masks(paths: list[Path], folder: Path) -> Pairing:
+    """Find each image's mask in `folder`, where its subfolders, if any, are the image's too.
+
+    A mask has its image's name with any extension, or that name with a word such as "mask" or
+    "cp_masks" before or after it. Only the second kind can lie beside its image.
+    """
+    mask_files, root = load_folder(folder).paths, folder.resolve()
+    images = [path for path in paths if root not in (path.parent.resolve() / path.name).parents]
+    if not images:
+        images = [path for path in paths if not _MASK_NAME.fullmatch(_key(path)[-1])]
+        mask_files = [path for path in mask_files if _MASK_NAME.fullmatch(_key(path)[-1])]
+    if not images or not mask_files:
+        raise ValueError(f"{folder}: holds the images themselves: name a folder of label images")
+
+    by_name: dict[_Key, list[Path]] = defaultdict(list)
+    by_bare_name: dict[_Key, list[Path]] = defaultdict(list)
+    for mask in mask_files:
+        key = _key(mask.relative_to(folder))
+        by_name[key].append(mask)
+        by_bare_name[_without(_MASK_NAME, key)].append(mask)
+
+    def candidates(path: Path) -> list[Path]:
+        key = _key(path.absolute())
+        attempts = (by_name, key), (by_bare_name, key), (by_bare_name, _without(_IMAGE_NAME, key))
+        for masks, name in attempts:
+            for depth in range(len(name)):
+                if found := masks.get(name[depth:]):
+                    return (
+                        [mask for mask in found if mask.name == path.name]
+                        or [mask for mask in found if mask.stem == path.stem]
+                        or found
+                    )
+        return []
+
+    choices = {path: candidates(path) for path in images}
+    users = Counter(found[0] for found in choices.values() if len(found) == 1)
+
+    def verdict(found: list[Path]) -> Path | str:
+        if len(found) != 1:
+            return f"has {'several masks' if found else 'no mask'} of its name in {folder}"
+        if users[found[0]] > 1:
+            return (
+                f"shares the mask {found[0]} with another image: give the masks the same subfolders"
+            )
+        return found[0].absolute()
+
+    verdicts = {position: verdict(choices[path]) for position, path in enumerate(images)}
+    return Pairing(images, verdicts, mask_files)
+
+
+def _key(path: Path) -> _Key:
+    *folders, name = (unicodedata.normalize("NFC", part) for part in path.parts)
+    return *folders, _bare(name.lower())
+
+
+def _bare(name: str) -> str:
+    """Without its extensions, of which "a.ome.tif" and "a.jpg.png" have two."""
+    while (suffix := Path(name).suffix) in IMAGE_SUFFIXES or suffix in (".ome", ".npy", ".zarr"):
+        name = name.removesuffix(suffix)
+    return name
+
+
+def _without(pattern: re.Pattern[str], key: _Key) -> _Key:
+    match = pattern.fullmatch(key[-1])
+    return (*key[:-1], _bare(match[1] or match[2])) if match else key

@@ -1,0 +1,117 @@
+"""The one reader of image files. A file is a measurement: it gives the values that it stores."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from .arrays import NPY_SIGNATURE, ArraySource, open_array
+from .bands import Role, fourth_role, select, valid_channel
+from .gdal import TIFF_SIGNATURES
+from .pictures import JPEG_SIGNATURE, PNG_SIGNATURE, open_picture
+from .source import Form, ImageError, Source, decoding, naming
+lazy from .tiff import TiffSource
+
+MAX_PICTURE_BYTES = 2**32  # Far over what the largest allowed PNG or JPEG takes.
+
+
+def read_image(
+    path: str | os.PathLike[str], *, channel: int | Sequence[int] | str | None = None
+) -> Array:
+    """Read the values that an image file stores, upright and in its own depth.
+
+    A palette of the picture's colours, CMYK, CIELAB and a scan's min-is-white are applied, and
+    depths under 8 bits are stretched to 0–255. A display tint, such as ImageJ's, is not applied.
+
+    Parameters
+    ----------
+    path : str or Path
+        A TIFF, PNG, JPEG or other picture, a ``.npy`` file or a Zarr array. Its content tells its
+        format.
+    channel : int, sequence of int or "all", optional
+        The bands to read, from 0. A stack of pages that are not channels needs it.
+
+    Returns
+    -------
+    ndarray or MaskedArray
+        (H, W) for grey or one `channel`, (H, W, 3) for RGB, and otherwise (H, W, bands). It is
+        masked where the file marks pixels as missing: by no-data, a mask or transparency.
+
+    Raises
+    ------
+    ImageError
+        A `ValueError` that names the file, if it is damaged, too large or not supported.
+    """
+    chosen = valid_channel(channel)
+    with open_source(path) as source:
+        selection = select(source, chosen)
+        values, missing = selection.read(source)
+    is_plane = selection.is_picture and values.shape[2] == 1
+    index = np.s_[..., 0] if is_plane else np.s_[...]
+    pixels = np.require(values[index], values.dtype.newbyteorder("="), ["C", "W"])
+    return pixels if missing is None else np.ma.array(pixels, mask=missing[index].copy())
+
+
+def is_path(image: Any) -> bool:
+    return isinstance(image, str | os.PathLike)
+
+
+@contextmanager
+def open_source(
+    image: Any,
+    channel_axis: int = -1,
+    *,
+    in_pieces: bool = False,
+    as_labels: bool = False,
+    nodata: float | None = None,
+) -> Iterator[Source]:
+    """Open a path or an array. An `ImageError` that leaves the block gains the file's name.
+
+    With `in_pieces`, a large TIFF is decoded a window at a time. With `as_labels`, values are never
+    transformed. `nodata` takes the place of the file's own.
+    """
+    if not is_path(image):
+        yield ArraySource(image, channel_axis, nodata)
+        return
+    path = os.fspath(image)
+    with naming(path):
+        with decoding():
+            source = _open(path, channel_axis, in_pieces, as_labels, nodata)
+        source.path = path
+        try:
+            yield source
+        finally:
+            source.close()
+
+
+def look_at(image: Any, channel_axis: int, wants_count: bool) -> tuple[Form, Role | None]:
+    """An image's form and its fourth plane's role, decoding no more than that takes."""
+    if is_path(image) and not wants_count and os.path.isfile(image):
+        with open(image, "rb") as file:
+            if file.read(8).startswith((PNG_SIGNATURE, JPEG_SIGNATURE)):
+                return Form("picture", 3), None
+    with open_source(image, channel_axis) as source:
+        return source.form, fourth_role(source) if source.form.is_fourth_in_doubt else None
+
+
+def _open(
+    path: str, channel_axis: int, in_pieces: bool, as_labels: bool, nodata: float | None
+) -> Source:
+    try:
+        file = open(path, "rb", buffering=0)  # noqa: SIM115
+    except IsADirectoryError, PermissionError:  # Windows gives the second for a folder.
+        if not os.path.isdir(path):
+            raise
+        return open_array(path, channel_axis, nodata)
+    with file:
+        start = file.read(2**16)
+        if start.startswith(TIFF_SIGNATURES):
+            return TiffSource(path, as_labels, in_pieces, nodata)
+        if start.startswith(NPY_SIGNATURE):
+            return open_array(path, channel_axis, nodata)
+        if len(start) == 2**16 and os.fstat(file.fileno()).st_size > MAX_PICTURE_BYTES:
+            raise ImageError("is over 4 GiB and not a TIFF, which is not supported")
+        return open_picture(path, start + file.readall(), as_labels, nodata)

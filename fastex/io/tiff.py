@@ -1,0 +1,174 @@
+"""The structure of a TIFF: which pages are planes of the image, and what its bands are."""
+
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+lazy from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from .source import Box, Form, ImageError, Piece, Source, decoding
+from .tiff_planes import Options, Plane, count_bands, has_true_alpha, is_in_doubt, is_picture
+
+MAX_SAMPLES = 2**31
+_MAX_PLANES = 2**20
+# In these, the first series is the specimen, and the others are thumbnails and labels.
+_SLIDES = "svs", "ndpi", "qpi", "bif", "philips", "huron", "motic", "mikroscan", "trestle", "indica"
+_CHANNEL_AXES = "CES"  # In tifffile's letters: channels, wavelengths and samples.
+
+
+class TiffSource(Source):
+    """Bands are counted through pages, and then through each page's samples."""
+
+    gdal_driver = "GTiff"
+
+    def __init__(self, path: str, as_labels: bool, in_pieces: bool, nodata: float | None) -> None:
+        with ExitStack() as stack:
+            # Metadata that names other files is not followed: a file gives its own pixels.
+            own_pages = {"_multifile": False, "is_mmstack": False, "is_ndtiff": False}
+            file = stack.enter_context(open(path, "rb"))
+            tiff = stack.enter_context(tifffile.TiffFile(file, **own_pages))
+            every = _image_series(tiff)
+            counts = [series.size // math.prod(series.keyframe.shaped) for series in every]
+            _check_pages(tiff, sum(counts))
+
+            first, is_single = every[0].keyframe, sum(counts) == 1
+            has_mask_page = any(series.keyframe.is_mask for series in tiff.series)
+            if has_mask_page and not is_single:
+                raise ImageError("has several pages and a mask page, which is not supported")
+            self._options = Options(path, is_single, has_mask_page, as_labels, in_pieces, nodata)
+            self._pages = [
+                (series, number)
+                for series, count in zip(every, counts, strict=True)
+                for number in range(count)
+            ]
+            widths = [count_bands(series.keyframe, self._options) for series in every]
+            self._band_ends = np.repeat(widths, counts).cumsum()
+            self._planes: dict[int, Plane] = {}
+
+            kind = _kind(tiff, every, self._options)
+            is_doubtful = is_single and is_in_doubt(first) and not _names_its_planes(every[0])
+            self.form = Form(kind, int(self._band_ends[-1]), is_doubtful)
+            self.has_alpha = all(has_true_alpha(one.keyframe, self._options) for one in every)
+            self.orientation = first.tags.valueof("Orientation", 1)
+            self._resources = stack
+            self.nodata = self._plane(0).nodata
+            self.lossy_format = self._plane(0).lossy_format() if as_labels else None
+            self._resources = stack.pop_all()
+
+    @decoding()
+    def size(self, bands: Sequence[int]) -> tuple[int, int]:
+        planes = [self._plane(number) for number in set(self._plane_numbers(bands))]
+        if len({(plane.size, plane.page.dtype) for plane in planes}) > 1:
+            raise ImageError("has pages of different sizes or types: choose one with channel=N")
+        return planes[0].size
+
+    @decoding()
+    def read(self, box: Box, bands: Sequence[int]) -> Piece:
+        self.size(bands)
+        numbers = self._plane_numbers(bands)
+        planes = {number: self._plane(number) for number in numbers}
+        n_samples = sum(plane.samples_at_once for plane in planes.values())
+        if n_samples > MAX_SAMPLES:
+            raise ImageError(
+                f"is too large to read: {n_samples:,} samples, of {MAX_SAMPLES:,} allowed"
+            )
+        starts = np.append(0, self._band_ends)[numbers]
+        within = (np.asarray(bands) - starts).tolist()
+        if len(planes) == 1:
+            return planes[numbers[0]].read(box, within)
+        pairs = zip(numbers, within, strict=True)
+        return _join([planes[number].read(box, [band]) for number, band in pairs])
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _plane_numbers(self, bands: Sequence[int]) -> list[int]:
+        return self._band_ends.searchsorted(bands, "right").tolist()
+
+    def _plane(self, number: int) -> Plane:
+        if number not in self._planes:
+            self._planes[number] = Plane(*self._pages[number], self._options)
+            self._resources.callback(self._planes[number].close)
+        return self._planes[number]
+
+
+def _image_series(tiff: Any) -> list[Any]:
+    """The series that hold the image, without masks, overviews and thumbnails."""
+    every = [series for series in tiff.series if not series.keyframe.is_mask]
+    every = [series for series in every if not series.keyframe.is_reduced] or every
+    if not every:
+        raise ImageError("is cut off, or holds no picture")
+    if every[0].kind in _SLIDES:
+        return every[:1]
+    largest = max((series.keyframe for series in every), key=lambda page: page.imagewidth)
+    if every[0].kind == "scn":  # Its pictures of the whole slide come first.
+        return [series for series in every if series.keyframe is largest]
+    return [series for series in every if not _is_thumbnail(series.keyframe, largest)]
+
+
+def _is_thumbnail(page: Any, full: Any) -> bool:
+    """Whether it has the shape of `full`, to a pixel or so, at half the size or less."""
+    scale = page.imagewidth / full.imagewidth
+    has_its_shape = abs(page.imagelength - scale * full.imagelength) <= 2
+    return bool(page.imagewidth <= (full.imagewidth + 1) // 2 and has_its_shape and scale < 1)
+
+
+def _check_pages(tiff: Any, n_planes: int) -> None:
+    # ImageJ counts its planes, or sometimes their samples.
+    n_stated = int((tiff.imagej_metadata or {}).get("images", 1))
+    if _links_past_the_end(tiff) or n_planes < n_stated // tiff.pages.first.samplesperpixel:
+        raise ImageError("is cut off: some of its pages are missing")
+    if n_planes > _MAX_PLANES:
+        raise ImageError(f"is too large to read: {n_planes:,} pages, of {_MAX_PLANES:,} allowed")
+
+
+def _links_past_the_end(tiff: Any) -> bool:
+    """Whether the last page that could be read points to another. tifffile only logs that."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    link = tiff.filehandle.read(tiff.tiff.offsetsize)
+    offset = int.from_bytes(link, "little" if tiff.byteorder == "<" else "big")
+    return bool(offset > tiff.filehandle.size - 18)  # A page's header takes at least 18 bytes.
+
+
+def _kind(tiff: Any, every: list[Any], options: Options) -> Any:
+    series = every[0]
+    axes = {axis for axis, length in zip(series.axes, series.shape, strict=True) if length > 1}
+    if not options.is_single or series.keyframe.imagedepth > 1:
+        are_channels = len(every) == 1 and axes <= {"Y", "X", *_CHANNEL_AXES}
+        is_split_ome = tiff.is_ome and series.kind != "ome" and _holds_only_channels(tiff)
+        return "bands" if are_channels or is_split_ome else "stack"
+    if _names_its_planes(series):
+        return "bands" if series.axes[0] in _CHANNEL_AXES else "stack"
+    return "picture" if is_picture(series.keyframe, options) else "bands"
+
+
+def _names_its_planes(series: Any) -> bool:
+    """Whether one page's planes have an axis of their own, which outranks a tag that says RGB."""
+    n_planes = series.keyframe.shaped[0]
+    return bool(series.axes[0] not in "YSQ" and series.shape[0] == n_planes > 1)
+
+
+def _holds_only_channels(tiff: Any) -> bool:
+    """Whether one file of a multi-file OME image has channels of a single depth and time."""
+    root = ElementTree.fromstring(tiff.ome_metadata)
+    own = [
+        data
+        for data in root.iterfind(".//{*}TiffData")
+        if data.findtext("{*}UUID") == root.get("UUID")
+    ]
+    channels = {data.get("FirstC") for data in own}
+    places = {(data.get("FirstZ"), data.get("FirstT")) for data in own}
+    return len(channels) == len(tiff.pages) and len(places) == 1
+
+
+def _join(pieces: list[Piece]) -> Piece:
+    values = np.dstack([piece.values for piece in pieces])
+    missing = None
+    if any(piece.missing is not None for piece in pieces):
+        nothing = np.zeros(pieces[0].values.shape, bool)
+        missing = np.dstack([nothing if one.missing is None else one.missing for one in pieces])
+    alphas = [piece.alpha for piece in pieces if piece.alpha is not None]
+    return Piece(values, missing, np.min(alphas, axis=0) if alphas else None)

@@ -1,0 +1,82 @@
+import pytest
+from helpers import posix_only
+
+import fastex
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+
+
+def test_labels_and_groups(tmp_path):
+    touch(tmp_path, "b/two/1.png", "a/one/2.TIF", "a/one/1.jpeg")
+    folder = fastex.load_folder(tmp_path)
+    assert [path.name for path in folder.paths] == ["1.jpeg", "2.TIF", "1.png"]
+    assert folder.labels.tolist() == ["a", "a", "b"]
+    assert folder.groups.tolist() == ["one", "one", "two"]
+    assert fastex.load_folder(tmp_path / "a").groups is None
+    assert fastex.load_folder(tmp_path / "a/one").labels is None
+
+
+@posix_only
+def test_clutter_and_link_loops_are_passed_over(tmp_path):
+    touch(tmp_path, "cafe\u0301/木 1.PNG", ".DS_Store", "README.md", ".git/x.png")
+    touch(tmp_path, "cafe\u0301/._1.png", "cafe\u0301/Thumbs.db", "__MACOSX/a/1.png")
+    (tmp_path / "cafe\u0301/loop").symlink_to(tmp_path)
+    (tmp_path / "self").symlink_to(tmp_path / "self")
+    folder = fastex.load_folder(tmp_path)
+    assert [path.name for path in folder.paths] == ["木 1.PNG"]
+    assert folder.labels.tolist() == ["café"]
+
+
+def test_an_empty_folder_is_named(tmp_path):
+    with pytest.raises(ValueError, match=f"{tmp_path.name}: no image files"):
+        fastex.load_folder(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train", "val", "test"),
+        ("Training", "Validation", "Testing"),
+        ("seg_train", "valid_set", "testset"),
+    ],
+)
+@pytest.mark.parametrize("layout", ["{part}/{label}/1.png", "{label}/{part}/1.png"])
+def test_parts(tmp_path, names, layout):
+    touch(tmp_path, *(layout.format(part=part, label=label) for part in names for label in "ab"))
+    folder = fastex.load_folder(tmp_path)
+    assert (len(folder.paths), set(folder.labels)) == (6, {"a", "b"})
+    for name, part in zip(names, ("train", "validation", "test"), strict=True):
+        assert [name in path.parts for path in folder.part(part).paths] == [True, True]
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    touch(tmp_path, "train/1.png", "bus/1.png", "test_tube/1.png")
+    folder = fastex.load_folder(tmp_path)
+    assert (folder.parts, folder.labels.tolist()) == (None, ["bus", "test_tube", "train"])
+
+
+@pytest.mark.parametrize(
+    ("parts", "n_trained", "fold"),
+    [
+        (["train"] * 4 + ["val"] * 3 + ["test"], 21, (21, 3)),
+        (["train"] * 6 + ["valid"] * 2, 24, (18, 6)),
+        (["train"] * 5 + ["test"] * 2 + ["unlabelled"], 15, (15, 6)),
+    ],
+)
+def test_commands_follow_the_parts(cli, folder, tmp_path, parts, n_trained, fold):
+    root, quick = tmp_path / "data", ("--features", "lbp", "--json")
+    for number, path in enumerate(fastex.load_folder(folder).paths):
+        (root / parts[number % 8] / path.parent.name).mkdir(parents=True, exist_ok=True)
+        path.rename(root / parts[number % 8] / path.parent.name / path.name)
+    trained = cli("train", root, "-o", tmp_path / "model", *quick).json
+    assert (trained["n_images"], trained["classes"]) == (n_trained, ["brick", "grass", "moon"])
+    (result,) = cli("evaluate", root, *quick).json["folds"]
+    assert (result["n_train"], result["n_test"]) == fold
+    (result,) = cli("evaluate", root, *quick, "--train-per-class", 2).json["folds"]
+    assert (result["n_train"], result["n_test"]) == (6, fold[1])
+    assert len(cli("predict", tmp_path / "model", root, "--json").json["predictions"]) == 24
+    assert cli("index", root, "-o", tmp_path / "index", *quick).json["n_images"] == 24

@@ -1,0 +1,134 @@
+"""Label images as people save them."""
+
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from helpers import photo, read_csv, write_raster
+from PIL import Image, ImageDraw
+from scipy.ndimage import distance_transform_edt, gaussian_filter
+
+import fastex
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+
+LABELS = np.zeros((64, 64), np.uint8)
+LABELS[5:30, 5:40], LABELS[35:60, 20:60] = 1, 2
+DISC = np.uint8(np.hypot(*(np.indices((64, 64)) - 31)) < 20) * 255
+
+
+def assert_labels(path, expected=LABELS):
+    np.testing.assert_array_equal(fastex.read_labels(path), expected)
+
+
+def test_stored_values_are_never_transformed():
+    tifffile.imwrite("white.tif", LABELS, photometric="miniswhite")
+    assert_labels("white.tif")
+    for bits in (2, 4):
+        assert_labels(write_raster(f"{bits}.tif", LABELS, nbits=bits))
+        assert_labels(write_raster(f"{bits}.png", LABELS, nbits=bits, driver="PNG"))
+    Path("a.pgm").write_bytes(b"P5 64 64 2\n" + LABELS.tobytes())
+    assert_labels("a.pgm")
+    for name in ("one.png", "one.tif", "one.bmp"):
+        Image.fromarray(LABELS > 0).save(name)
+        assert_labels(name, LABELS > 0)
+    picture = Image.fromarray(LABELS)
+    picture.putpalette(bytes([9, 9, 9, 255, 0, 0, 0, 0, 0]))
+    for name in ("palette.png", "palette.tif", "palette.gif"):
+        picture.save(name)
+        assert_labels(name)
+
+
+def test_nodata_and_transparency_are_background():
+    assert_labels(write_raster("a.tif", np.where(LABELS, LABELS, np.uint8(255)), nodata=255))
+    assert_labels(write_raster("b.tif", np.where(LABELS, LABELS, np.nan), nodata=np.nan))
+    Image.fromarray(np.dstack([np.where(LABELS, LABELS, 9), (LABELS > 0) * 255]).astype("u1")).save(
+        "a.png"
+    )
+    assert_labels("a.png")
+    Image.fromarray(np.dstack([0 * DISC, DISC])).save("strokes.png")
+    assert_labels("strokes.png", DISC > 0)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.webp", "a.jp2"])
+def test_colours_are_regions(name):
+    regions = LABELS + 3 * (np.indices(LABELS.shape)[0] > 61)
+    colours = np.uint8([[0, 0, 0], [255, 0, 0], [0, 128, 0], [0, 0, 255]])
+    Image.fromarray(colours[regions]).save(name, lossless=True)
+    assert_labels(name, np.array([0, 0xFF0000, 0x008000, 0x0000FF])[regions])
+
+
+def test_lossy_files_and_photos_are_refused():
+    picture = Image.fromarray(LABELS * 100)
+    picture.save("a.jpg")
+    picture.save("a.webp")
+    picture.save("a.avif")
+    picture.save("a.jp2", irreversible=True)
+    picture.save("jpeg.tif", compression="jpeg")
+    write_raster("webp.tif", np.dstack([LABELS] * 3), compress="webp")
+    write_raster("lerc.tif", LABELS, compress="lerc", max_z_error=2)
+    Path("deep.jpg").write_bytes(imagecodecs.jpeg8_encode(np.uint16(LABELS), bitspersample=12))
+    for path in Path().iterdir():
+        with pytest.raises(fastex.ImageError, match=f"{path}: .*lossy"):
+            fastex.read_labels(path)
+    Image.fromarray(photo("astronaut")).save("photo.png")
+    with pytest.raises(fastex.ImageError, match="colour picture"):
+        fastex.read_labels("photo.png")
+
+
+@pytest.mark.parametrize("side", [32, 50, 96, 256])
+@pytest.mark.parametrize("smoothing", [Image.BILINEAR, Image.BICUBIC, Image.LANCZOS])
+@pytest.mark.parametrize("colour", [[1], [1, 0.5, 0]])
+def test_soft_edges_are_named(side, smoothing, colour):
+    pixels = np.uint8(DISC[..., None] * np.array(colour)).squeeze()
+    Image.fromarray(pixels).resize((side, side), smoothing).save("a.png")
+    with pytest.raises(fastex.ImageError, match=r"a\.png: .*soft edges"):
+        fastex.read_labels("a.png")
+
+
+def test_soft_edges_of_an_array_are_named():
+    with pytest.raises(ValueError, match="soft edges"):
+        fastex.region_features(DISC, gaussian_filter(DISC, 2))
+
+
+def test_small_thin_and_touching_regions_are_not_soft_edges(rng):
+    seeds = np.zeros((64, 64), int)
+    seeds.flat[np.sort(rng.choice(seeds.size, 200, replace=False))] = np.arange(1, 201)
+    cells = seeds[tuple(distance_transform_edt(seeds == 0, return_indices=True)[1])]
+    lines = Image.new("L", (64, 64))
+    for label in range(1, 9):
+        ImageDraw.Draw(lines).line([0, 7 * label, 63, 4 * label], label)
+    stripes = np.indices((64, 64))[0]
+    for labels in (seeds, cells, cells * (DISC > 0), np.asarray(lines), stripes):
+        assert len(fastex.region_features(DISC, labels, "lbp")["label"]) == len(
+            np.unique(labels[labels > 0])
+        )
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("a.png", "a_mask.png"),
+        ("a.png", "a_cp_masks.tif"),
+        ("a.png", "A-Labels.TIF"),
+        ("a.png", "a.png.png"),
+        ("a.png", "mask_a.png"),
+        ("a.ome.tif", "a_Simple Segmentation.tiff"),
+        ("a_img.tif", "a_masks.tif"),
+    ],
+)
+@pytest.mark.parametrize("folder", ["masks", "images"])
+def test_masks_are_paired_by_their_tools_names(cli, image, mask, folder):
+    if mask == "a.png.png" and folder == "images":
+        mask = "a.png_mask.png"
+    Path("images").mkdir()
+    Path(folder).mkdir(exist_ok=True)
+    for name in (image, "ab.png"):
+        Image.fromarray(photo("grass")[:64, :64]).save(f"images/{name}")
+    Image.fromarray(LABELS).save(f"{folder}/{mask}")
+    Image.fromarray(DISC).save(f"{folder}/ab_mask.png")
+    cli("extract", "images", "--masks", folder, "-o", "table.csv")
+    rows = [(Path(row["path"]).name, row["label"]) for row in read_csv("table.csv")]
+    assert rows == [(image, "1"), (image, "2"), ("ab.png", "255")]
