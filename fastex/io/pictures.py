@@ -1,7 +1,7 @@
 """PNG, JPEG and the other picture formats, decoded whole and in their own depth.
 
 imagecodecs decodes what Pillow would cut to 8 bits, and plain PNG and JPEG, at which it is twice
-as fast. Pillow reads the headers, and decodes the rest.
+as fast. Pillow decodes the rest.
 """
 
 import io
@@ -10,7 +10,7 @@ import re
 import struct
 import threading
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +37,10 @@ PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 JPEG_SIGNATURE = b"\xff\xd8\xff"
 MAX_PIXELS = 178_956_970  # Pillow's own limit.
 
-_JPEG_END = b"\xff\xd9"
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # Markers that give the size.
+_JPEG_METADATA = 0xE1
+_XMP_ORIENTATION = re.compile(rb'tiff:Orientation(?:="|>)([1-8])')
 _JPEG_2000_SIGNATURES = b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"
 _OTHER_SIGNATURES = b"GIF8", b"BM", b"RIFF", PNG_SIGNATURE, JPEG_SIGNATURE
 _ORIENTATION = 274
@@ -70,12 +73,13 @@ def open_picture(path: str, data: bytes, as_labels: bool, nodata: float | None) 
         picture = _Picture(imagecodecs.png_decode(data), "PNG")
     elif data.startswith(_JPEG_2000_SIGNATURES):
         picture = _jpeg_2000(data, as_labels)
-    elif (opened := _open_with_pillow(data)) is None:
-        picture = _deep_jpeg(data)
-    # The later frames of these are previews, depth maps and layers of the first.
-    elif opened.format not in ("MPO", "PSD") and getattr(opened, "n_frames", 1) > 1:
-        return _Frames(opened, as_labels)
+    elif data.startswith(JPEG_SIGNATURE) and (jpeg := _plain_jpeg(data)):
+        picture = jpeg
     else:
+        opened = _open_with_pillow(data)
+        # The later frames of these are previews, depth maps and layers of the first.
+        if opened.format not in ("MPO", "PSD") and getattr(opened, "n_frames", 1) > 1:
+            return _Frames(opened, as_labels)
         picture = _decode(opened, data, as_labels)
 
     piece, form = _split(picture)
@@ -146,13 +150,10 @@ def _split(picture: _Picture) -> tuple[Piece, Form]:
     return Piece(samples[..., :-1], None, samples[..., -1]), Form("picture", count - 1)
 
 
-def _open_with_pillow(data: bytes) -> Image.Image | None:
-    """Read the header. None stands for a JPEG of over 8 bits, which Pillow does not know."""
+def _open_with_pillow(data: bytes) -> Image.Image:
     try:
         opened = Image.open(io.BytesIO(data))
     except UnidentifiedImageError:
-        if data.startswith(JPEG_SIGNATURE):
-            return None
         if len(data) < 8 or data.startswith(_OTHER_SIGNATURES) or data[4:12] == b"ftypavif":
             raise ImageError("is cut off or damaged") from None
         raise ImageError("is not an image, or its format is not supported") from None
@@ -168,11 +169,6 @@ def _decode(opened: Image.Image, data: bytes, as_labels: bool) -> _Picture:
     match opened.format:
         case "PNG":
             samples = _png(opened, data, as_labels)
-        case "JPEG" | "MPO":
-            is_lossy = True
-            # imagecodecs fills a cut-off picture with grey, where Pillow reports it.
-            is_plain = opened.mode != "CMYK" and data.endswith(_JPEG_END)
-            samples = imagecodecs.jpeg8_decode(data) if is_plain else _by_pillow(opened, False)
         case "PPM" if opened.mode in ("L", "I", "RGB"):
             samples = _netpbm(opened, data, as_labels)
         case "AVIF":
@@ -182,7 +178,8 @@ def _decode(opened: Image.Image, data: bytes, as_labels: bool) -> _Picture:
         case "SGI" if data[3] > 1:
             raise ImageError("is a 16-bit SGI image, which is not supported")
         case _:
-            is_lossy = opened.format == "WEBP" and is_lossy_webp(data)
+            is_webp = opened.format == "WEBP"
+            is_lossy = is_lossy_webp(data) if is_webp else opened.format in ("JPEG", "MPO")
             samples = _by_pillow(opened, as_labels)
     return _Picture(samples, opened.format, _orientation(opened), is_lossy)
 
@@ -228,14 +225,32 @@ def _png(opened: Image.Image, data: bytes, as_labels: bool) -> Array:
     return samples
 
 
-def _deep_jpeg(data: bytes) -> _Picture:
+def _plain_jpeg(data: bytes) -> _Picture | None:
+    """Decode a grey or RGB JPEG of any depth, unless it may be cut off.
+
+    imagecodecs would fill a cut-off picture with grey, where Pillow reports it.
+    """
     # No marker can stand in a scan's data, so an end after the last scan is the picture's own.
-    if data.rfind(_JPEG_END) <= data.rfind(b"\xff\xda"):
-        raise ImageError("is cut off: its pixels end early")
-    exif = Image.Exif()
-    if (start := data.find(b"Exif\0\0", 0, 256)) > 0:
-        exif.load(data[start : start + 2**16])
-    return _Picture(imagecodecs.jpeg8_decode(data), "JPEG", exif.get(_ORIENTATION, 1), True)
+    is_whole = data.endswith(_JPEG_END) or data.rfind(_JPEG_END) > data.rfind(_JPEG_SCAN)
+    position, orientation, n_components = 2, None, 0
+    while is_whole and data[position] == 0xFF and not data.startswith(_JPEG_SCAN, position):
+        marker, length = struct.unpack_from(">xBH", data, position)
+        start, position = position + 4, position + 2 + length
+        if marker in _JPEG_FRAMES:
+            height, width, n_components = struct.unpack_from(">xHHB", data, start)
+            _check_size(height, width)
+        elif marker == _JPEG_METADATA and data.startswith(b"Exif\0\0", start):
+            exif = Image.Exif()
+            with suppress(SyntaxError, struct.error):  # Bad metadata does not spoil the pixels.
+                exif.load(data[start:position])
+                orientation = exif.get(_ORIENTATION, orientation)
+        elif marker == _JPEG_METADATA and (stated := _XMP_ORIENTATION.search(data, start, position)):
+            orientation = orientation or int(stated[1])
+        if position + 4 > len(data):
+            return None
+    if n_components not in (1, 3) or not data.startswith(_JPEG_SCAN, position):
+        return None
+    return _Picture(imagecodecs.jpeg8_decode(data), "JPEG", orientation or 1, is_lossy=True)
 
 
 def _jpeg_2000(data: bytes, as_labels: bool) -> _Picture:

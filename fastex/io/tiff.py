@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 
 from .source import Box, Form, ImageError, Piece, Source, decoding
-from .tiff_planes import Options, Plane, count_bands, has_true_alpha, is_in_doubt, is_picture
+from .tiff_planes import ORIENTATION, Options, Plane, count_bands, has_true_alpha, is_in_doubt, is_picture
 
 MAX_SAMPLES = 2**31
 _MAX_PLANES = 2**20
@@ -52,7 +52,7 @@ class TiffSource(Source):
             is_doubtful = is_single and is_in_doubt(first) and not _names_its_planes(every[0])
             self.form = Form(kind, int(self._band_ends[-1]), is_doubtful)
             self.has_alpha = all(has_true_alpha(one.keyframe, self._options) for one in every)
-            self.orientation = first.tags.valueof("Orientation", 1)
+            self.orientation = first.tags.valueof(ORIENTATION, 1)
             self._resources = stack
             self.nodata = self._plane(0).nodata
             self.lossy_format = self._plane(0).lossy_format() if as_labels else None

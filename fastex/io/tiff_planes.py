@@ -19,6 +19,8 @@ from . import gdal
 from .pictures import is_lossy_jpeg_2000, is_lossy_webp
 from .source import EVERYTHING, Box, ImageError, Piece, is_nodata, stretch, upright_piece
 
+ORIENTATION, _NODATA = 274, 42113  # Tags, which are far quicker to find by number.
+
 _WHOLE_BYTES = 2**26  # A smaller plane is decoded whole, even for windows.
 _LEAST_CACHE_BYTES = 2**24
 _CACHED_ROWS = 768  # A block of a map's windows, and its overlap.
@@ -28,7 +30,7 @@ _LAB = PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB
 _GDAL_MODELS = *_GREY, PHOTOMETRIC.PALETTE, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR
 _GDAL_CODECS = "NONE LZW PACKBITS DEFLATE ADOBE_DEFLATE ZSTD LZMA LERC JPEG WEBP".split()
 # In these programs' files, a palette or min-is-white only says how to display the values.
-_MICROSCOPE_FLAGS = frozenset("imagej ome lsm stk micromanager fluoview metaseries nih".split())
+_MICROSCOPES = "imagej ome lsm stk micromanager fluoview metaseries nih".split()
 
 
 class Options(NamedTuple):
@@ -48,7 +50,7 @@ class Plane:
         self._stored = page if series.is_truncated else series[number]
         _check_page(page, self._stored)
 
-        self._orientation = page.tags.valueof("Orientation", 1)
+        self._orientation = page.tags.valueof(ORIENTATION, 1)
         height, width = page.imagelength, page.imagewidth
         self.size = (width, height) if self._orientation in (5, 6, 7, 8) else (height, width)
         is_plain = self._orientation == 1 and page.imagedepth == 1 and not series.is_truncated
@@ -59,7 +61,7 @@ class Plane:
         self._dataset = self._open_with_gdal()
         self._sliceable = self._open_sliceable() if self._is_windowed else None
         self.nodata = self._dataset.nodata[0] if self._dataset else options.nodata
-        if self.nodata is None and (text := page.tags.valueof("GDAL_NODATA")):
+        if self.nodata is None and (text := page.tags.valueof(_NODATA)):
             self.nodata = float(text.replace(",", "."))
 
     @property
@@ -102,7 +104,7 @@ class Plane:
         is_needed = (
             self._is_windowed
             or options.has_mask_page
-            or "GDAL_NODATA" in page.tags
+            or _NODATA in page.tags
             or page.compression == COMPRESSION.LERC  # It keeps NaN in a mask of its own.
             or _is_raw_ycbcr(page)
             or gdal.has_side_files(options.path)
@@ -206,7 +208,8 @@ def _is_raw_ycbcr(page: Any) -> bool:
 
 def _is_displayed_as_stored(page: Any, options: Options) -> bool:
     """Whether its palette or min-is-white says nothing about the values."""
-    return options.as_labels or not _MICROSCOPE_FLAGS.isdisjoint(page.parent.flags)
+    first = page.parent.pages.first
+    return options.as_labels or any(getattr(first, f"is_{name}") for name in _MICROSCOPES)
 
 
 def _has_colour_palette(page: Any, options: Options) -> bool:
@@ -253,10 +256,10 @@ def _interpret(samples: Array, page: Any, options: Options) -> Array:
 
     if bits < 8:
         samples, white = stretch(samples, white), 255
+    if model != PHOTOMETRIC.MINISWHITE or is_float or _is_displayed_as_stored(page, options):
+        return samples
     # Without the tag, tifffile says min-is-white, which is the custom only for one-bit scans.
-    is_stated = "PhotometricInterpretation" in page.tags or bits == 1
-    is_scan = is_stated and not is_float and not _is_displayed_as_stored(page, options)
-    if model == PHOTOMETRIC.MINISWHITE and is_scan:
+    if "PhotometricInterpretation" in page.tags or bits == 1:
         return ~samples if samples.dtype.kind == "i" else white - samples
     return samples
 
