@@ -11,6 +11,7 @@ import inspect
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -20,6 +21,8 @@ import numpy as np
 from numba.core import codegen
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from .caching import ForgivingCache
 
 type Array = NDArray[Any]
 type Output = NDArray[Any]  # An argument that the kernel writes to.
@@ -43,6 +46,10 @@ if hasattr(os, "register_at_fork"):
         after_in_parent=_compiling.release,
         after_in_child=_compiling.release,
     )
+
+
+class JitDisabled(RuntimeError):
+    """Numba has been told not to compile."""
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -73,6 +80,11 @@ def helper[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    if numba.config.DISABLE_JIT:
+        raise JitDisabled(
+            "fastex cannot run with NUMBA_DISABLE_JIT=1, because its kernels have no Python form: "
+            "unset that variable, or set it to 0"
+        )
     parameters = inspect.signature(function).parameters.values()
     signature = tuple(map(_numba_type, parameters, arguments, strict=True))
     constants = [cell.cell_contents for cell in function.__closure__ or ()]
@@ -81,10 +93,9 @@ def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
 
     twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     twin.__qualname__ = f"{function.__name__}_{digest[:16]}"
-    try:
-        dispatcher = numba.njit(twin, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:  # No cache folder is writable, as on a read-only install.
-        dispatcher = numba.njit(twin, nogil=True, **_OPTIONS)
+    dispatcher = numba.njit(twin, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError, OSError):  # No cache folder is writable.
+        dispatcher._cache = ForgivingCache(twin)
     dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher

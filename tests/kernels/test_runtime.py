@@ -1,10 +1,13 @@
 import multiprocessing
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import labelled_tiles, photo, run_python
+from helpers import labelled_tiles, photo, posix_only, run_python
 
 import fastex
 from fastex.kernels import runtime
@@ -77,16 +80,45 @@ def test_import_loads_neither_numba_nor_scikit_learn():
     )
 
 
-def test_a_second_process_loads_kernels_from_the_cache(tmp_path):
-    code = """
+COMPILES = """
 import fastex
 from numba.core import event
 with event.install_recorder("numba:compile") as recorder:
     total = fastex.integral_image([[1, 2]])[-1, -1]
 print(total, bool(recorder.buffer))
 """
-    runs = [run_python(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
-    assert runs == ["3.0 True\n", "3.0 False\n"]
+
+
+def test_a_cache_is_used_and_a_damaged_one_is_mended(tmp_path):
+    def compiles():
+        return {"3.0 True\n": True, "3.0 False\n": False}[
+            run_python(COMPILES, NUMBA_CACHE_DIR=str(tmp_path))
+        ]
+
+    assert [compiles(), compiles()] == [True, False]
+    for pattern, damage in [
+        ("*.nbi", lambda data: b""),
+        ("*.nbc", lambda data: data[: len(data) // 2]),
+        ("*.nbc", lambda data: data[:500] + bytes(2000) + data[2500:]),
+    ]:
+        for path in tmp_path.rglob(pattern):
+            path.write_bytes(damage(path.read_bytes()))
+        assert [compiles(), compiles()] == [True, False]
+
+
+@posix_only
+def test_a_cache_on_a_full_disk(tmp_path):
+    code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))" + COMPILES
+    environment = {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    assert run_python(code, **environment) == "3.0 True\n"
+
+
+def test_a_disabled_compiler_is_one_line(folder):
+    command = [sys.executable, "-m", "fastex", "evaluate", folder]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "NUMBA_DISABLE_JIT=1" in line) == (1, True)
 
 
 def test_bounds_checks_reach_vector_loads():
