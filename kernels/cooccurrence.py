@@ -76,6 +76,24 @@ def count_pairs(
 
 
 @kernel
+def squared_steps(pixels: Array, n_rows: int, dy: int, dx: int) -> tuple:
+    """Σ (a − b)², and the count, of the pairs without NaN whose upper pixel is in `n_rows`."""
+    width = max(pixels.shape[1] - abs(dx), 0)
+    total, n_gaps, n_pairs = simd.full(0.0, 1, 1), simd.full(0.0, 1, 1), 0
+    for y in range(min(n_rows, len(pixels) - abs(dy))):
+        first = pixels[y + max(-dy, 0), max(-dx, 0) :][:width]
+        second = pixels[y + max(dy, 0), max(dx, 0) :][:width]
+        n_pairs += width
+        for x in range(0, width, LANES):
+            a = simd.cast(simd.load_clipped(first, x, 1, 1), np.float64)
+            b = simd.cast(simd.load_clipped(second, x, 1, 1), np.float64)
+            square = (a - b) * (a - b)
+            total = total + simd.select(square <= square, square, 0.0)
+            n_gaps = simd.select(square <= square, n_gaps, n_gaps + 1.0)
+    return simd.lane_sum(total)[0], n_pairs - simd.lane_sum(n_gaps)[0]
+
+
+@kernel
 def add_up(
     matrices: Array, is_folded: bool, wants_entropy: bool, sums: Output, totals: Output
 ) -> None:

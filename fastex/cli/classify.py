@@ -5,18 +5,19 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from . import options, terminal
+from . import options, outputs, terminal
 lazy from ..io.folders import load_folder
 lazy from ..models.classifier import TextureClassifier
 lazy from ..models.storage import save
 lazy from .building import build_classifier, load_as
-lazy from .paths import check_model_output, image_paths, labelled
+lazy from .paths import image_paths, labelled
 lazy from .session import session
 
 
 def train(
     folder: options.LabelledFolder,
     output: options.Output,
+    force: options.Force = False,
     features: options.Features = "default",
     settings: options.Settings = None,
     invariant: options.Invariant = False,
@@ -32,7 +33,7 @@ def train(
     model = build_classifier(features, settings, invariant, classifier, bands, seed)
     found = load_folder(folder)
     paths, labels, groups = labelled(found.part("train", "validation"), folder)
-    check_model_output(output, found.paths)
+    outputs.check_output(output, outputs.CLASSIFIER, found.paths, force)
     if n_left_out := len(found.paths) - len(paths):
         terminal.say(f"Left out {n_left_out:,} images that are not for training or validation.")
     with session(jobs) as run:

@@ -8,14 +8,14 @@ from typer import Option
 lazy import numpy as np
 lazy import skimage.data
 
-from . import options, terminal
+from . import options, outputs, terminal
 lazy from ..image.raster import Raster
 lazy from ..io.arrays import ArraySource
 lazy from ..io.bands import select
 lazy from ..io.writing import replacing
 lazy from .building import build_classifier
 lazy from .overlay import class_colours, overlay
-lazy from .paths import check_output
+lazy from .pictures import save_png
 lazy from .session import session
 
 _PHOTOS = {
@@ -44,12 +44,13 @@ def demo(
     picture: Annotated[
         Path | None, Option(metavar="FILE.png", help="Save the segmented mosaic.")
     ] = None,
+    force: options.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Train and test on the photos that come with scikit-image. Nothing is downloaded."""
-    check_output(picture, [], (".png",))
+    outputs.check_output(picture, outputs.DEMO_PICTURE, [], force)
     model = build_classifier(features, None, False, None, {}, seed)
     left, right = _halves()
     (train, train_labels), (test, test_labels) = _tiles(left), _tiles(right)
@@ -84,7 +85,8 @@ def _segment(model: Any, photos: dict[str, Any], picture: Path | None) -> tuple[
     numbers = model.class_map(raster, _TILE, _STEP).compute()[..., 0]
     if picture:
         with replacing(picture) as file:
-            overlay(raster, *class_colours(numbers, model.classes_), _TILE, _STEP).save(file, "PNG")
+            page = overlay(raster, *class_colours(numbers, model.classes_), _TILE, _STEP)
+            save_png(page, file, outputs.DEMO_MARK)
     rows, cols = (
         np.flatnonzero(np.arange(n) * _STEP % _PATCH <= _PATCH - _TILE) for n in numbers.shape
     )

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from typer import Option
 lazy import numpy as np
 
-from . import options, terminal
+from . import options, outputs, terminal
 lazy from ..io.folders import Folder, load_folder
 lazy from ..models import evaluation
 lazy from . import reports
 lazy from .building import build_classifier, build_index
-lazy from .paths import PAGE_SUFFIXES, check_output, labelled
+lazy from .paths import labelled
 lazy from .session import session
 
 
@@ -28,6 +28,7 @@ def evaluate(
     ] = None,
     repeats: Annotated[int, Option(metavar="R", help="Repeat with new splits and seeds.")] = 1,
     report: options.Report = None,
+    force: options.Force = False,
     features: options.Features = "default",
     settings: options.Settings = None,
     invariant: options.Invariant = False,
@@ -52,7 +53,7 @@ def evaluate(
     else:
         model = build_classifier(features, settings, invariant, classifier, bands, seed)
     found = load_folder(folder)
-    check_output(report, found.paths, PAGE_SUFFIXES)
+    outputs.check_output(report, outputs.EVALUATION_REPORT, found.paths, force)
     is_trained = bool(classifier) or not retrieval
     found, tested = _parts_to_use(found)
     paths, labels, groups = labelled(found, folder)
@@ -81,6 +82,8 @@ def evaluate(
         )
         if test is not None:
             result.protocol += f", and test on the {tested} part"
+        for name in ("copies", "conflicts"):
+            result[name] = [[str(paths[kept[i]]) for i in row] for row in result[name]]
         if retrieval:
             result.hardest = [[str(paths[kept[i]]) for i in row] for row in result.hardest]
         else:
@@ -97,6 +100,7 @@ def evaluate(
             terminal.show_json(result)
         else:
             (_show_retrieval if retrieval else _show_accuracy)(result)
+            _show_copies(result)
         if report:
             write = reports.write_retrieval if retrieval else reports.write_evaluation
             write(report, folder, result, bands)
@@ -109,6 +113,13 @@ def _parts_to_use(found: Folder) -> tuple[Folder, str | None]:
     # A competition's test part has no labels.
     parts = ["train", *(p for p in ("validation", "test") if found.part(p).labels is not None)]
     return found.part(*parts), parts[-1] if len(parts) > 1 else None
+
+
+def _show_copies(result: Any) -> None:
+    if result.n_copies:
+        terminal.show(f"Copies found, and never tested against each other: {result.n_copies:,}")
+    for paths in result.conflicts:
+        terminal.show(f"One picture with different labels: {', '.join(paths)}")
 
 
 def _show_retrieval(result: Any) -> None:

@@ -5,20 +5,22 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from . import options, terminal
+from . import options, outputs, terminal
+lazy from ..features.rows import for_rows
 lazy from ..io.mask_names import pair_masks
 lazy from ..maps.adapting import is_fitted
 lazy from ..models.extraction import extract_rows, fit_for_table
 lazy from ..models.storage import save
 lazy from .building import build_features, load_features
-lazy from .paths import check_output, image_paths
+lazy from .paths import image_paths
 lazy from .session import session
-lazy from .tables import SUFFIXES, write_table
+lazy from .tables import write_table
 
 
 def extract(
     given: options.Images,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help=".csv or .npz")],
+    force: options.Force = False,
     masks: Annotated[
         Path | None,
         Option(metavar="FOLDER", help="Label images of the same names: a row a region."),
@@ -26,7 +28,8 @@ def extract(
     model: Annotated[
         Path | None,
         Option(
-            metavar="FILE", help="Reuse what this file has learnt or, if it is new, save there."
+            metavar="FILE",
+            help="Share one range or vocabulary: this file's, or saved there if new.",
         ),
     ] = None,
     features: options.TableFeatures = None,
@@ -46,15 +49,18 @@ def extract(
         paths, paired, mask_files = pair_masks(paths, masks)
     if model and model.resolve() == output.resolve():
         raise ValueError(f"{output}: is named for both the table and the model")
-    check_output(output, [*paths, *mask_files, *filter(None, [model])], SUFFIXES)
+    outputs.check_output(
+        output, outputs.TABLE, [*paths, *mask_files, *filter(None, [model])], force
+    )
 
     with session(jobs, scheduler) as run:
-        is_saved = model is not None and model.exists()
+        is_saved = model is not None and model.exists() and model.stat().st_size > 0
         if model is not None and is_saved:
             _, transformer = load_features(model, features, settings, invariant, bands)
         else:
-            check_output(model, [])
+            outputs.check_output(model, outputs.FEATURES, [], force=False)
             transformer = build_features(features, settings, invariant, bands, seed)
+            transformer = transformer if model else for_rows(transformer)
 
         def work(images: Any, _: Any) -> Any:
             if not is_saved or not is_fitted(transformer):

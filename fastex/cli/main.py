@@ -1,7 +1,5 @@
 """The ``fastex`` program: its commands, and how it ends."""
 
-import gc
-import logging
 import sys
 import warnings
 from typing import Annotated
@@ -11,6 +9,7 @@ import typer
 from .. import __version__
 from . import classify, demo, evaluate, extract, search, terminal
 from .map import map_image
+lazy from ..kernels.runtime import JitDisabled
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -42,7 +41,9 @@ def run(arguments: list[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
-            return app(arguments, prog_name="fastex", standalone_mode=False) or 0
+            status = app(arguments, prog_name="fastex", standalone_mode=False)
+        sys.stdout.flush()  # It may be a file on a full disk.
+        return status or 0
     except typer.TyperException as error:
         terminal.say(f"error: {' '.join(error.format_message().split())}")
         return 2
@@ -54,17 +55,6 @@ def run(arguments: list[str] | None = None) -> int:
         terminal.say(
             f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
         )
-    except (ValueError, MemoryError) as error:
+    except (ValueError, MemoryError, JitDisabled) as error:
         terminal.say(f"error: {str(error) or 'out of memory'}")
     return 1
-
-
-def main() -> None:
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # Importing Numba and scikit-learn makes many objects and no garbage, so look for it less often,
-    # and not at all on the way out.
-    gc.set_threshold(200_000)
-    logging.disable()  # The decoders log faults too, but each is reported once, by its file's name.
-    status = run()
-    gc.freeze()
-    sys.exit(status)

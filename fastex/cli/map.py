@@ -1,21 +1,19 @@
 """``fastex map``."""
 
-import json
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from . import options, terminal
+from . import options, outputs, terminal
 lazy from ..io.labels import MaskImage
 lazy from ..io.reading import open_source
 lazy from ..maps.adapting import open_raster
 lazy from ..maps.windows import WindowMap
 lazy from ..models.classifier import TextureClassifier
 lazy from .building import build_features, load_features
-lazy from .map_files import SUFFIXES, write_map
-lazy from .paths import check_output
+lazy from .map_files import write_map
 lazy from .session import session
 
 
@@ -25,6 +23,7 @@ def map_image(
         Path, Option("--output", "-o", metavar="FILE", help=".npy, .tif, .png or .zarr")
     ],
     window: Annotated[int, Option(metavar="N", help="The side of a window, in pixels.")],
+    force: options.Force = False,
     step: Annotated[int | None, Option(metavar="N", help="[default: the window]")] = None,
     model: Annotated[
         Path | None, Option(metavar="FILE", help="A classifier, for labels; or saved features.")
@@ -45,7 +44,9 @@ def map_image(
     as_json: options.Json = False,
 ) -> None:
     """Map labels or features across an image of any size."""
-    _check_output(output, SUFFIXES, [path for path in (image, model, mask) if path])
+    inputs = [path for path in (image, model, mask) if path]
+    _check_nesting(output, inputs)
+    outputs.check_output(output, outputs.MAP, inputs, force)
     bands = options.bands(channel, channel_axis)
     with session(jobs), ExitStack() as files:
         loaded = None
@@ -84,17 +85,10 @@ def map_image(
         terminal.show(f"Wrote {output}: {rows:,}×{cols:,} windows of {content}")
 
 
-def _check_output(output: Path, suffixes: tuple[str, ...], inputs: list[Path]) -> None:
+def _check_nesting(output: Path, inputs: list[Path]) -> None:
+    """A Zarr array is a folder, so one path may lie inside another."""
     if any(
         path.resolve() in output.resolve().parents or output.resolve() in path.resolve().parents
         for path in inputs
     ):
         raise ValueError(f"{output}: is inside an input, or holds one: name another file to write")
-    is_store = output.suffix.lower() == ".zarr" and output.exists()
-    if is_store:
-        notes = output / "zarr.json"
-        if not notes.is_file() or "window" not in json.loads(notes.read_bytes()).get(
-            "attributes", {}
-        ):
-            raise ValueError(f"{output}: exists, and is not a fastex map: name another to write")
-    check_output(output, inputs, suffixes, may_be_folder=is_store)

@@ -10,12 +10,14 @@ import numpy as np
 lazy import zarr
 
 from ..checks import Array
+from ..io.signals import uninterrupted
 from ..io.writing import replacing, replacing_folder
 from ..maps.windows import WindowMap
 from . import overlay
+from .outputs import MAP_MARK
+from .pictures import save_png
 lazy from ..io import geotiff
 
-SUFFIXES = (".npy", ".tif", ".tiff", ".png", ".zarr")
 _IN_MEMORY = 2**25  # Values
 
 
@@ -31,40 +33,55 @@ def write_map(path: Path, plan: WindowMap, classifier: Any) -> None:
             f"{path}: a TIFF holds up to {geotiff.MAX_BANDS:,} bands: write .npy or .zarr"
         )
 
-    with _scratch(plan.shape, path.resolve().parent) as values, replacing(path) as file:
+    with replacing(path) as file, _scratch(plan.shape, path.resolve().parent) as values:
         plan.compute(values)
         if suffix == ".npy":
             labels = classifier.labels_of(values[..., 0]) if classes else values
-            np.save(
-                file,
-                np.where(np.isnan(values[..., 0]), "", labels).astype(str)
-                if labels.dtype == object
-                else labels,
-            )
+            if labels.dtype == object:
+                labels = np.where(np.isnan(values[..., 0]), "", labels).astype(str)
+            np.save(file, labels)
+            file.write(MAP_MARK.encode())  # Readers stop where the values do.
         elif suffix == ".png":
             colours, legend = (
                 overlay.class_colours(values[..., 0], classes)
                 if classes
                 else overlay.feature_colours(values, names)
             )
-            overlay.overlay(plan.raster, colours, legend, plan.window, plan.step).save(file, "PNG")
+            page = overlay.overlay(plan.raster, colours, legend, plan.window, plan.step)
+            save_png(page, file, MAP_MARK)
         else:
             notes = {f"CLASS_{number}": str(name) for number, name in enumerate(classes)}
             place = geotiff.read_place(plan.raster.source).of_map(plan.window, plan.step)
-            geotiff.write_tiff(file, values, names, notes, place)
+            geotiff.write_tiff(file, values, names, notes, place, MAP_MARK)
 
 
 def _write_zarr(path: Path, plan: WindowMap, notes: dict[str, Any]) -> None:
     with replacing_folder(path) as draft:
-        out = zarr.create_array(
-            str(draft),
-            shape=plan.shape,
-            chunks=(plan.block, plan.block, plan.shape[2]),
-            dtype="float32",
-            fill_value=np.nan,
-            attributes=notes | {"window": plan.window, "step": plan.step},
-        )
-        plan.compute(out)
+        with uninterrupted():
+            out = zarr.create_array(
+                zarr.storage.LocalStore(draft),
+                shape=plan.shape,
+                chunks=(plan.block, plan.block, plan.shape[2]),
+                dtype="float32",
+                fill_value=np.nan,
+                attributes=notes | {"window": plan.window, "step": plan.step},
+            )
+        plan.compute(_WholeChunks(out))
+
+
+class _WholeChunks:
+    """A Zarr array that finishes each write before a signal removes its folder.
+
+    Zarr writes on threads of its own, which would otherwise create the folder again.
+    """
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+        self.shape, self.dtype, self.chunks = array.shape, array.dtype, array.chunks
+
+    def __setitem__(self, cells: Any, values: Array) -> None:
+        with uninterrupted():
+            self._array[cells] = values
 
 
 @contextmanager

@@ -32,6 +32,9 @@ ChannelAxis = Annotated[
 Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds every random choice.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Threads.  [default: all cores]")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace a file that is not this command's own kind of output.")
+]
 Metric = Annotated[
     str | None, Option(metavar="NAME", help="The distance.  [default: the features' own]")
 ]

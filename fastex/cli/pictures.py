@@ -3,10 +3,10 @@
 import base64
 import io
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from ..checks import Array
 from ..image.checking import Planes
@@ -36,6 +36,12 @@ def as_picture(pixels: Array) -> Image.Image:
         stretched = (values.clip(low, high) - low) / ((high - low) or 1) * 255
         pixels = np.where(counts, stretched, _MISSING).astype(np.uint8)
     return Image.fromarray(pixels)
+
+
+def save_png(picture: Image.Image, file: BinaryIO, mark: str) -> None:
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Software", mark)
+    picture.save(file, "PNG", pnginfo=notes)
 
 
 def thumbnail(path: str | Path, bands: dict[str, Any], side: int = 128) -> str | None:

@@ -10,6 +10,7 @@ import jinja2
 from ..io.writing import replacing
 from ..kernels.runtime import map_ranges
 from . import terminal
+from .outputs import EVALUATION_MARK, SEARCH_MARK
 from .pictures import thumbnail
 
 _MAX_THUMBNAILS = 1200
@@ -80,6 +81,8 @@ def _thumbnails(paths: list[str], bands: dict[str, Any]) -> list[str | None]:
 def _write(path: Path, template: str, **values: Any) -> None:
     pages = jinja2.Environment(loader=jinja2.PackageLoader("fastex.cli"), autoescape=True)
     pages.filters["percent"] = "{:.1%}".format
+    mark = SEARCH_MARK if template == "search.html" else EVALUATION_MARK
+    page = pages.get_template(template).render(values, mark=mark)
     with replacing(path) as file:
-        file.write(pages.get_template(template).render(values).encode(errors="backslashreplace"))
+        file.write(page.encode(errors="backslashreplace"))
     terminal.say(f"Wrote {path}")

@@ -2,16 +2,17 @@
 
 from pathlib import Path
 from typing import Annotated, Any
-lazy import itertools
 
 from typer import Argument, Context, Option
 
-from . import options, terminal
+from . import options, outputs, terminal
 lazy from ..io.folders import load_folder
+lazy from ..io.writing import locked
 lazy from ..models.index import TextureIndex
 lazy from ..models.storage import save
+lazy from ..models.updating import Changes, update_index
 lazy from .building import build_index, describe, load_as
-lazy from .paths import PAGE_SUFFIXES, check_model_output, check_output, labelled
+lazy from .paths import labelled
 lazy from .reports import write_search
 lazy from .session import session
 
@@ -31,7 +32,10 @@ def index(
     context: Context,
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Images, in any layout.")],
     output: options.Output,
-    rebuild: Annotated[bool, Option("--rebuild", help="Start anew, and learn anew.")] = False,
+    force: options.Force = False,
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="Start anew, with this folder alone.")
+    ] = False,
     features: options.Features = "default",
     settings: options.Settings = None,
     invariant: options.Invariant = False,
@@ -46,47 +50,43 @@ def index(
 ) -> None:
     """Index a folder for search.
 
-    Run again, it describes only the new and changed files, and drops the missing. Images
-    from other folders stay in the index.
+    Run again, it describes the folder's new and changed files, and drops its missing ones.
+    Entries from other folders stay. An index that has outgrown what it learnt from learns again.
     """
     bands = options.bands(channel, channel_axis)
-    with session(jobs, scheduler) as run:
-        model = build_index(features, settings, invariant, classifier, metric, bands, seed)
-        is_update = output.is_file() and output.stat().st_size > 0 and not rebuild
-        if is_update:
-            asked, model = model, load_as(TextureIndex, output, {})
-            sources = [context.get_parameter_source(name) for name in _DESCRIBING]
-            has_options = any(source and source.name != "DEFAULT" for source in sources)
-            if has_options and describe(asked) != describe(model):
-                raise ValueError(
-                    f"{output}: was made with other options: drop them, or add --rebuild"
-                )
-        if model.classifier is None:
-            paths, labels = load_folder(folder).paths, None
-        else:
-            paths, labels, _ = labelled(load_folder(folder), folder)
-        check_model_output(output, paths)
+    asked = build_index(features, settings, invariant, classifier, metric, bands, seed)
+    sources = [context.get_parameter_source(name) for name in _DESCRIBING]
+    has_options = any(source and source.name != "DEFAULT" for source in sources)
+    found = load_folder(folder)
+    outputs.check_output(output, outputs.INDEX, found.paths, force)
 
-        before = _versions(model) if is_update else set()
-        store = model.update if is_update else model.fit
-        run.attempt(
-            paths, lambda images, kept: store(images, None if labels is None else labels[kept])
-        )
+    def waiting() -> None:
+        terminal.say(f"Waiting for another process that is writing {output}")
+
+    with session(jobs, scheduler) as run, locked(output, waiting):
+        is_update = outputs.holds(output, outputs.INDEX) and not rebuild
+        model = load_as(TextureIndex, output, {}) if is_update else asked
+        if has_options and describe(asked) != describe(model):
+            raise ValueError(f"{output}: was made with other options: drop them, or add --rebuild")
+        labels = None if model.classifier is None else labelled(found, folder)[1]
+
+        def store(images: Any, kept: Any) -> Changes:
+            known = None if labels is None else labels[kept]
+            if is_update:
+                return update_index(model, images, known, under=folder)
+            return Changes(described=len(model.fit(images, known).sources_))
+
+        changes = run.attempt(found.paths, store)
         save(model, output)
 
-        after = _versions(model)
-        counts = {
-            "n_images": len(model.ids_),
-            "described": len(after - before),
-            "dropped": len(dict(before).keys() - dict(after).keys()),
-        }
+        n_images = len(model.sources_)
         if as_json:
-            terminal.show_json({"index": str(output), **counts, "failures": run.failures})
+            result = {"index": str(output), "n_images": n_images, **changes._asdict()}
+            terminal.show_json(result | {"failures": run.failures})
         else:
             terminal.show(
-                "{} holds {:,} images: described {:,}, dropped {:,}".format(
-                    output, *counts.values()
-                )
+                f"{output} holds {n_images:,} images: "
+                f"described {changes.described:,}, dropped {changes.dropped:,}"
             )
 
 
@@ -95,18 +95,16 @@ def search(
     image: Annotated[Path, Argument(metavar="IMAGE", help="The query.")],
     k: Annotated[int, Option("-k", metavar="N", help="How many matches.")] = 10,
     report: options.Report = None,
+    force: options.Force = False,
     channel: options.Channel = None,
     channel_axis: options.ChannelAxis = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Find the indexed images most like one image."""
+    outputs.check_output(report, outputs.SEARCH_REPORT, [index, image], force)
     with session(jobs):
         model = load_as(TextureIndex, index, options.bands(channel, channel_axis))
-        stored = (model.sources_.path(position) for position in range(len(model.sources_)))
-        check_output(
-            report, itertools.chain([index, image], map(Path, filter(None, stored))), PAGE_SUFFIXES
-        )
         (distances,), (positions,) = model.search([image], k)
         matches = [
             {
@@ -132,7 +130,3 @@ def search(
                 matches,
                 {"channel": model.channel, "channel_axis": model.channel_axis},
             )
-
-
-def _versions(model: Any) -> set[tuple[str, int]]:
-    return set(zip(model.ids_, model.sources_.stamps[:, 3].tolist(), strict=True))

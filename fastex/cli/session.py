@@ -98,6 +98,7 @@ def _bars() -> Callable[[str, int], progress.Stage] | None:
     @contextmanager
     def bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
         bars.start()
+        console.show_cursor()  # Or a signal would leave it hidden.
         task = bars.add_task(description, total=total)
         try:
             yield functools.partial(bars.advance, task)

@@ -9,8 +9,6 @@ import numpy as np
 from ..io.writing import replacing
 from ..models.extraction import Rows
 
-SUFFIXES = (".csv", ".npz")
-
 
 def write_table(
     path: Path, rows: Rows, paths: list[Path], columns: list[str], has_regions: bool

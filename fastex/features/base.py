@@ -16,6 +16,7 @@ from ..image import scale
 from ..image.checking import CheckedImage, NothingCounts, Planes
 from ..image.sequences import ImageSequence, valid_images
 from ..io.bands import Layout, valid_layout
+from ..io.source import ImageError
 from ..kernels.runtime import limit_threads
 
 type Describer = Callable[[CheckedImage], Array]
@@ -85,6 +86,8 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     """
 
     n_jobs: int | None
+    peaks_: dict[str, float]
+    dimmest_: float | None = None
     scaling: ClassVar[str | None] = None  # The `LinearSVM.scaling` that suits these vectors.
     metric: ClassVar[str] = "cosine"  # The distance that suits them.
     learns: ClassVar[bool] = True
@@ -140,7 +143,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     def needs_sample(self, dtype: np.dtype) -> bool:
         """Return whether mapping an image of this dtype must first look at its values."""
-        return dtype.name not in getattr(self, "peaks_", [dtype.name])
+        return False
 
     def _fit(self, images: ImageSequence, y: Any) -> Self:
         """Learn from images whose layout has been decided."""
@@ -182,11 +185,52 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         load = max(mappers[0].load, self.n_features_out())
         return PlanesMapper(describe, mappers[0].halo, load)
 
-    def _check_scale(self, pieces: list[Planes], subject: str = "") -> None:
-        """Refuse an image on another scale. Features that depend on scale learn `peaks_`."""
-        for number, band in enumerate(self._by_band()):
-            if hasattr(band, "peaks_"):
-                scale.check_scale([planes[number] for planes in pieces], band.peaks_, subject)
+    def _check_scale(self, pieces: Iterable[Planes], subject: str = "") -> None:
+        """Refuse an image on another scale. Features that depend on scale learn `peaks_`.
+
+        One piece that fits is enough, since a huge image may be mostly dark ground. And most of
+        its bands must be off, since one alone may be dark or bright for good reason.
+        """
+        bands = self._by_band()
+        if not hasattr(bands[0], "peaks_"):
+            return
+        refusal = None
+        for planes in pieces:
+            pairs = zip(bands, planes, strict=True)
+            verdicts = [scale.mismatch(plane, band._scale()) for band, plane in pairs]
+            causes = [cause for cause in verdicts if cause]
+            if "" in verdicts and verdicts.count("") >= len(causes):
+                return
+            refusal = refusal or next(iter(causes), None)
+        if refusal:
+            raise ImageError(f"{subject}is {refusal}")
+
+    def _scale(self) -> scale.Scale:
+        return scale.Scale(self.peaks_, self.dimmest_)
+
+    def _widen_scale(self, images: ImageSequence) -> None:
+        """Count more images among the training images, so that none of them is refused."""
+        bands = self._by_band()
+        if hasattr(bands[0], "peaks_"):
+            images = replace(self._images(images), layout=self.layout_)
+            peaks = images.each("Measuring scales", lambda i: [*map(scale.peak, images.planes(i))])
+            for band, of_band in zip(bands, zip(*peaks, strict=True), strict=True):
+                more = scale.training_scale(images, of_band)
+                band.peaks_, band.dimmest_ = band._scale().widened(more)
+
+    def _misses_colour(self, images: ImageSequence) -> bool:
+        """Whether these images have colour that would be measured, had the training images any."""
+        return False
+
+    def _row_measurer(self) -> tuple[Describer, list[str]] | None:
+        """How to measure a row of a table from its own pixels alone, and the columns' names.
+
+        None for features that do so anyway, and for those that need a shared vocabulary.
+        """
+        return None
+
+    def _check_range(self, image: CheckedImage) -> None:
+        """Raise `OutOfRange` if a table's row for this image would show only clipping."""
 
     def _check_state(self) -> None:
         layout = valid_layout(getattr(self, "layout_", Layout()))
@@ -219,7 +263,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     def _check_learnt(self) -> None:
         if self.learns:
-            scale.valid_peaks(vars(self)["peaks_"])
+            scale.valid_scale(self.peaks_, self.dimmest_)
         self._describer()
 
     def __sklearn_tags__(self) -> Any:

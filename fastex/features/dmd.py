@@ -50,7 +50,7 @@ class DMDFisher(TextureTransformer):
     gmm_ : DiagonalGMM
         In units where 8- and 16-bit images span 0 to 1.
     peaks_ : dict
-        The largest training pixel of each dtype, in those units.
+        The largest training pixel of each dtype, in those units, less wild ones.
     """
 
     def __init__(
@@ -117,9 +117,12 @@ class DMDFisher(TextureTransformer):
             return grid.take(plan.choose(index, grid.n_patches)), scale.peak(image)
 
         samples, peaks = zip(*images.map("Sampling descriptors", sample), strict=True)
-        trained = scale.training_peaks(images, peaks)
+        trained = scale.training_scale(images, peaks)
         gmm.fit(plan.gather(list(samples), gmm.n_components))
-        self.pattern_, self.gmm_, self.peaks_ = pattern, gmm, trained
+        # Flat images leave only rounding, beside which any real difference would overflow.
+        gmm.covariances_ = gmm.covariances_.clip((1e-12 * max(trained.peaks.values())) ** 2)
+        self.pattern_, self.gmm_ = pattern, gmm
+        self.peaks_, self.dimmest_ = trained
 
     def _describer(self) -> Describer:
         mixture, power, pattern, step = self._prepared()

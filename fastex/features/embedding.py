@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..checks import (
 from ..descriptors.multiscale import pyramid
 from ..descriptors.multiscale.kinds import FACTORS
 from ..descriptors.multiscale.parts import PART_NAMES, Part, make_parts
-from ..descriptors.multiscale.tones import learn_tones, measure_tones
+from ..descriptors.multiscale.tones import Measure, is_coloured, learn_tones, measure_tones
 from ..descriptors.multiscale.walk import Walk
 from ..encoding.components import principal_axes
 from ..encoding.gmm import DiagonalGMM
@@ -35,6 +36,8 @@ from .sampling import SamplePlan, balanced_subset
 _MAX_IMAGES = 512
 _DENSEST_MAP = 0.5
 _SAMPLES = 100_000
+# In units of contrast. Flat images leave only rounding, beside which any real value would overflow.
+_LEAST_VARIANCE = 1e-10
 _SAMPLES_PER_GAUSSIAN = 100
 
 
@@ -110,12 +113,15 @@ class TextureEmbedding(TextureTransformer):
         parts = make_parts(valid_flag("rotation_invariant", self.rotation_invariant))
 
         chosen = balanced_subset(len(images), y, _MAX_IMAGES, generator)
+        is_chosen = np.isin(np.arange(len(images)), chosen)
+
+        def measure(index: int, image: CheckedImage) -> tuple[Measure | None, tuple[str, float]]:
+            return measure_tones(image) if is_chosen[index] else None, scale.peak(image)
+
+        measures, peaks = zip(*images.map("Measuring contrast", measure), strict=True)
+        trained = scale.training_scale(images, peaks)
+        tones = learn_tones(list(measures), max(trained.peaks.values()), "colour" in names)
         images, labels = images[chosen], np.asarray(y)[chosen] if np.ndim(y) == 1 else None
-        measures = images.map(
-            "Measuring contrast", lambda _, image: (measure_tones(image), scale.peak(image))
-        )
-        peaks = scale.training_peaks(images, [peak for _, peak in measures])
-        tones = learn_tones([one for one, _ in measures], max(peaks.values()), "colour" in names)
         parts = {
             n: p for n, p in parts.items() if n in names and (n != "colour" or tones.has_colour)
         }
@@ -139,9 +145,23 @@ class TextureEmbedding(TextureTransformer):
             gmms[name] = DiagonalGMM(size, max_iter=10, reg_covar=1e-3, random_state=seed).fit(
                 points
             )
+            gmms[name].covariances_ = gmms[name].covariances_.clip(_LEAST_VARIANCE)
         self.brightness_, self.contrast_, self.has_colour_ = tones
         self.is_invariant_ = bool(self.rotation_invariant)
-        self.gmms_, self.axes_, self.peaks_ = gmms, axes, peaks
+        self.gmms_, self.axes_ = gmms, axes
+        self.peaks_, self.dimmest_ = trained
+
+    def _misses_colour(self, images: ImageSequence) -> bool:
+        wants_colour = self.parts is None or "colour" in as_tuple("parts", self.parts)
+        if not wants_colour or hasattr(self, "bands_") or self.has_colour_:
+            return False
+        images = replace(self._images(images), layout=self.layout_)
+
+        def has_colour(index: int) -> bool:
+            (image,) = images.planes(index)
+            return image.array.ndim == 3 and is_coloured(measure_tones(image), self.contrast_)
+
+        return any(images.attempt(has_colour))
 
     def _describer(self) -> Describer:
         return self._encoder().describe

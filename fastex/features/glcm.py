@@ -7,16 +7,24 @@ import numpy as np
 
 from ..checks import Array, as_tuple, valid_array, valid_choice, valid_flag
 from ..descriptors.cooccurrence import parameters
-from ..descriptors.cooccurrence.glcm import Quantiser, folded_statistics, pair_statistics
+from ..descriptors.cooccurrence.glcm import (
+    Quantiser,
+    folded_statistics,
+    mean_squared_steps,
+    pair_statistics,
+)
 from ..descriptors.windows import Windows, tally
 from ..image import scale
-from ..image.checking import CheckedImage, NothingCounts
-from ..image.planes import counted_area, gapped_pixels, strip_height
+from ..image.checking import CheckedImage, NothingCounts, OutOfRange
+from ..image.extremes import Tails, tail_length, tame_extremes
+from ..image.planes import counted_area, gapped_pixels, strip_height, within_range
 from ..image.sequences import ImageSequence
 from ..kernels.cooccurrence import label_pairs
 from .base import Describer, Mapper, TextureTransformer
 
 _SAMPLE = 2**20
+_RANGE_SAMPLE = 4096
+_MOST_OUTSIDE = 0.9  # With more of its pixels outside a fitted range, a row shows only clipping.
 _TAIL = 0.002  # The share of pixels, at each end, that a learnt range may clip.
 _SLACK = 1e-12  # A value on a boundary stays on it, whatever dtype it comes in.
 
@@ -84,29 +92,62 @@ class GLCM(TextureTransformer):
         share = max(_SAMPLE // len(images), 16)
 
         def measure(index: int, image: CheckedImage) -> tuple[Any, tuple[str, float]]:
-            return None if given else _some_pixels(image, share, index), scale.peak(image)
+            if given:
+                return None, scale.peak(image)
+            pixels, rate = _some_pixels(image, share, index)
+            return (pixels * scale.gain(image), rate), scale.peak(image)
 
         samples, peaks = zip(*images.map("Measuring the range", measure), strict=True)
-        trained = scale.training_peaks(images, peaks)
+        trained = scale.training_scale(images, peaks)
         if given:
-            self.value_range_ = np.array(given) * scale.training_gain(trained, "value_range")
+            self.value_range_ = np.array(given) * scale.training_gain(trained.peaks, "value_range")
         else:
             pixels, rates = zip(*samples, strict=True)
-            self.value_range_ = _robust_range(np.concatenate(pixels), sum(rates))
-        self.peaks_ = trained
+            low, high = _robust_range(np.sort(np.concatenate(pixels)), sum(rates))
+            self.value_range_ = np.array([low, high if high > low else low + (abs(low) or 1)])
+        self.peaks_, self.dimmest_ = trained
 
     def _describer(self) -> Describer:
         offsets, _, names = self._settings()
         valid_array("value_range_", self.value_range_, np.float64, 2)
+        return lambda image: self._statistics(image, self._quantiser(image), offsets, names)
+
+    def _row_measurer(self) -> tuple[Describer, list[str]] | None:
+        if self.value_range is not None:
+            return None
+        offsets, levels, names = self._settings()
 
         def describe(image: CheckedImage) -> Array:
-            table = pair_statistics(image, self._quantiser(image), offsets, names)
-            if np.isnan(table).any():
-                offset = offsets[np.isnan(table).any(axis=1).argmax()]
-                raise NothingCounts(f"has no pair of pixels that count at the offset {offset}")
-            return self._columns(table.T)
+            image, low, high = _own_range(image)
+            quantiser = Quantiser(levels, low, high, _SLACK)
+            statistics = self._statistics(image, quantiser, offsets, names)
+            contrasts = self._columns(mean_squared_steps(image, offsets)[np.newaxis])
+            return np.concatenate([statistics, contrasts, [low, high]])
 
-        return describe
+        extras = [f"glcm_contrast_stored{suffix}" for suffix in self._suffixes()]
+        return describe, [*self._column_names(), *extras, "glcm_range_low", "glcm_range_high"]
+
+    def _check_range(self, image: CheckedImage) -> None:
+        _, low, high, _ = self._quantiser(image)
+        pixels, _ = _some_pixels(image, _RANGE_SAMPLE, 0)
+        margin = 1e-6 * (high - low)  # For the rounding of the gain.
+        is_outside = (pixels < low - margin) | (pixels > high + margin)
+        # A flat image has no contrast in any range.
+        if len(pixels) and is_outside.mean() > _MOST_OUTSIDE and pixels.min() < pixels.max():
+            raise OutOfRange(
+                f"has values from {pixels.min():.6g} to {pixels.max():.6g}, almost wholly outside "
+                f"the table's range of {low:.6g} to {high:.6g}: bring it to the same scale, or "
+                "use a value_range that covers both"
+            )
+
+    def _statistics(
+        self, image: CheckedImage, quantiser: Quantiser, offsets: list[tuple[int, int]], names: Any
+    ) -> Array:
+        table = pair_statistics(image, quantiser, offsets, names)
+        if np.isnan(table).any():
+            offset = offsets[np.isnan(table).any(axis=1).argmax()]
+            raise NothingCounts(f"has no pair of pixels that count at the offset {offset}")
+        return self._columns(table.T)
 
     def _mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
         offsets, levels, names = self._settings()
@@ -150,13 +191,29 @@ class GLCM(TextureTransformer):
         return table.mean(axis=-1) if self.average else table.reshape(*table.shape[:-2], -1)
 
     def _column_names(self) -> Iterator[str]:
-        offsets, _, names = self._settings()
-        suffixes = [""] if self.average else [f"_y{dy}x{dx}" for dy, dx in offsets]
-        return (f"glcm_{name}{suffix}" for name in names for suffix in suffixes)
+        suffixes = self._suffixes()
+        return (f"glcm_{name}{suffix}" for name in self._settings()[2] for suffix in suffixes)
+
+    def _suffixes(self) -> list[str]:
+        return [""] if self.average else [f"_y{dy}x{dx}" for dy, dx in self._settings()[0]]
+
+
+def _own_range(image: CheckedImage) -> tuple[CheckedImage, float, float]:
+    """The image without its wild pixels, and a range that depends on nothing else."""
+    dtype = image.array.dtype
+    if dtype.itemsize == 1:
+        return image, *{"b": (0, 1), "u": (0, 255), "i": (-128, 127)}[dtype.kind]
+    pixels, rate = _some_pixels(image, _SAMPLE, 0)
+    pixels.sort()
+    ends = tail_length(len(pixels))
+    low, high, has_wild = tame_extremes([Tails(len(pixels), pixels[:ends], pixels[-ends:])])
+    if has_wild:
+        image, pixels = within_range(image, low, high), pixels[(low <= pixels) & (pixels <= high)]
+    return image, *_robust_range(pixels, rate)
 
 
 def _some_pixels(image: CheckedImage, count: int, seed: int) -> tuple[Array, float]:
-    """About `count` of the pixels that count, after `scale.gain`, and the share that they are."""
+    """About `count` of the pixels that count, as float64, and the share that they are."""
     (height, width), parts = image.shape, [np.empty(0)]
     skip = (counted_area(image) // count) | 1
     while np.gcd(skip, max(width, 1)) > 1:  # Or only some columns would be seen.
@@ -165,20 +222,19 @@ def _some_pixels(image: CheckedImage, count: int, seed: int) -> tuple[Array, flo
         pixels, has_gaps = gapped_pixels(image.crop(slice(top, top + strip_height(width))))
         counted = pixels[~np.isnan(pixels)] if has_gaps else pixels.reshape(-1)
         parts.append(counted[(seed + top) % skip :: skip].copy())
-    return np.concatenate(parts) * scale.gain(image), 1 / skip
+    return np.concatenate(parts), 1 / skip
 
 
-def _robust_range(pixels: Array, n_hot: float) -> Array:
-    """The range without its tails or, if nearly all pixels are equal, without the others' tails.
+def _robust_range(pixels: Array, n_hot: float) -> tuple[float, float]:
+    """The range of sorted pixels without its tails or, if nearly all are equal, the others' tails.
 
     One hot pixel in every image would put about `n_hot` among these, so a tail is longer.
     """
     if not len(pixels):
-        return np.array([0.0, 1.0])
-    pixels = np.sort(pixels)
+        return 0.0, 0.0
     tail = min(int(len(pixels) * _TAIL + 2 * n_hot) + 1, len(pixels) // 10)
     low, high = pixels[tail], pixels[-1 - tail]
     if low == high and len(others := pixels[pixels != low]):
         inner = others[[len(others) // 20, -1 - len(others) // 20]]
         low, high = min(low, inner[0]), max(high, inner[1])
-    return np.array([low, high if high > low else low + (abs(low) or 1)])
+    return float(low), float(high)

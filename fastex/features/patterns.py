@@ -1,5 +1,6 @@
 """Binary-pattern transformers: MRRD, LBP, and the methods that the papers compare with."""
 
+import copy
 import functools
 import math
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import valid_int, valid_number
+from ..checks import Array, valid_int, valid_number
 from ..descriptors.patterns.coder import Coder
 from ..descriptors.patterns.comparison import Comparison, Term
 from ..descriptors.patterns.completed import CompletedMap, circle_means
@@ -18,6 +19,7 @@ from ..image import scale
 from ..image.checking import CheckedImage
 from ..image.planes import grey_pixels
 from ..image.sequences import ImageSequence
+from .base import Describer
 from .histograms import CircleHistograms, PatternHistograms
 
 _GAUSSIAN = tuple(weight / 16 for weight in (1, 4, 6, 4, 1))
@@ -262,16 +264,32 @@ class LTP(CircleHistograms):
             return circle_means([image], *circle)[0] * scale.gain(image), scale.peak(image)
 
         contrasts, peaks = zip(*images.map("Measuring contrast", measure), strict=True)
-        peaks_by_dtype = scale.training_peaks(images, peaks)
-        rounding = 1e-12 * max(peaks_by_dtype.values())  # A flat image has no contrast to learn.
+        trained = scale.training_scale(images, peaks)
+        rounding = 1e-12 * max(trained.peaks.values())  # A flat image has no contrast to learn.
         if self.threshold is None:
-            self.threshold_ = float(
-                np.median([one for one in contrasts if one > rounding] or [0]) / 2
-            )
+            real = [one for one in contrasts if one > rounding]
+            self.threshold_ = float(np.median(real or [0]) / 2)
         else:
-            gain = scale.training_gain(peaks_by_dtype, "threshold")
+            gain = scale.training_gain(trained.peaks, "threshold")
             self.threshold_ = valid_number("threshold", self.threshold, 0) * gain
-        self.peaks_ = peaks_by_dtype
+        self.peaks_, self.dimmest_ = trained
+
+    def _row_measurer(self) -> tuple[Describer, list[str]] | None:
+        if self.threshold is not None:
+            return None
+        circle = self._circles()[0]
+
+        def with_threshold(threshold: float) -> LTP:
+            features = copy.copy(self)
+            features.threshold_ = threshold
+            return features
+
+        def describe(image: CheckedImage) -> Array:
+            threshold = circle_means([image], *circle)[0] / 2
+            shares = with_threshold(threshold * scale.gain(image))._describer()(image)
+            return np.append(shares, threshold)
+
+        return describe, [*with_threshold(0)._column_names(), "ltp_own_threshold"]
 
     def _coder(self, gain: float = 1.0) -> Coder:
         threshold = valid_number("threshold_", self.threshold_, 0) / gain * (1 - 1e-15)

@@ -57,16 +57,37 @@ class TextureTable(TextureTransformer):
         return {"distance": self.distance}  # It is as invariant as it gets.
 
     def _learn(self, images: ImageSequence, y: Any) -> None:
+        glcm, lbp = self._parts()
+        self.lbp_, self.glcm_ = lbp._fit_plane(images, y), glcm._fit_plane(images, y)
+        self.peaks_, self.dimmest_ = glcm._scale()
+
+    def _parts(self) -> tuple[GLCM, LBP]:
         distance = valid_int("distance", self.distance, 1, 1024)
-        offsets = [(dy * distance, dx * distance) for dy, dx in DIRECTIONS]
-        lbp = LBP(n_points=self.n_points, radius=distance, mapping="riu2")._fit_plane(images, y)
         glcm = GLCM(
-            offsets=offsets,
+            offsets=[(dy * distance, dx * distance) for dy, dx in DIRECTIONS],
             levels=self.levels,
             value_range=self.value_range,
             properties=self.properties,
         )
-        self.glcm_, self.lbp_, self.peaks_ = glcm._fit_plane(images, y), lbp, glcm.peaks_
+        return glcm, LBP(n_points=self.n_points, radius=distance, mapping="riu2")
+
+    def _row_measurer(self) -> tuple[Describer, list[str]] | None:
+        glcm, lbp = self._parts()
+        if (measurer := glcm._row_measurer()) is None:
+            return None
+        describe_pairs, names = measurer
+        describe_patterns, n_properties = lbp._describer(), glcm._length()
+
+        def describe(image: CheckedImage) -> Array:
+            row = describe_pairs(image)
+            return np.concatenate(
+                [row[:n_properties], describe_patterns(image), row[n_properties:]]
+            )
+
+        return describe, [*names[:n_properties], *lbp._column_names(), *names[n_properties:]]
+
+    def _check_range(self, image: CheckedImage) -> None:
+        self.glcm_._check_range(image)
 
     def _describer(self) -> Describer:
         glcm, lbp = self.glcm_._describer(), self.lbp_._describer()

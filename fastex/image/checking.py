@@ -16,6 +16,10 @@ class NothingCounts(ImageError):
     """An image, region or window holds no whole patch, circle or pair."""
 
 
+class OutOfRange(ImageError):
+    """An image or region lies almost wholly outside a fitted range of values."""
+
+
 class CheckedImage(NamedTuple):
     """An image that obeys the rules, neither copied nor converted yet."""
 

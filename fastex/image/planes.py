@@ -7,8 +7,9 @@ import numpy as np
 
 from ..checks import Array
 from ..kernels import masks, tones
-from ..kernels.runtime import sum_ranges
+from ..kernels.runtime import map_ranges, sum_ranges
 from .checking import CheckedImage
+from .extremes import Extremes, Tails, find_tails, tail_length, tame_extremes
 
 _STRIP_PIXELS = 2**17
 
@@ -87,6 +88,33 @@ def counted_area(image: CheckedImage) -> int:
         return (bottom - top) * width if valid is None else int(np.count_nonzero(valid))
 
     return sum_ranges(count, height, strip_height(width))
+
+
+def counted_extremes(image: CheckedImage, in_grey: bool) -> Extremes:
+    """The extremes of the values that count, less wild ones: of all three colours, or of grey."""
+    height, width = image.shape
+    length = tail_length(3 * height * width)
+
+    def strip(top: int, bottom: int) -> Tails:
+        pixels = (
+            grey_pixels(image, top, bottom) if in_grey else _for_kernels(image.array[top:bottom])
+        )
+        valid = valid_pixels(image, top, bottom)
+        return find_tails((pixels if valid is None else pixels[valid]).reshape(-1), length)
+
+    return tame_extremes(map_ranges(strip, height if width else 0, 8 * strip_height(width)))
+
+
+def within_range(image: CheckedImage, low: float, high: float) -> CheckedImage:
+    """The image without its pixels whose grey lies outside a range."""
+    inside = np.empty(image.shape, bool)
+
+    def strip(top: int, bottom: int) -> None:
+        grey = grey_pixels(image, top, bottom)
+        inside[top:bottom] = (grey >= np.float64(low)) & (grey <= np.float64(high))
+
+    map_ranges(strip, image.shape[0], strip_height(image.shape[1]))
+    return image.within(inside)
 
 
 def whole_windows(valid: Array, size: int, step: int = 1) -> Array:

@@ -2,16 +2,33 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from ..checks import valid_number
 from ..io.source import ImageError
-from ..kernels.runtime import map_ranges
 from .checking import CheckedImage
-from .planes import strip_height, valid_pixels
+from .planes import counted_extremes, valid_pixels
 from .sequences import ImageSequence
 
-_MAX_RATIO = 16
+# Between a quarter of the exposure, which a lamp may give, and an eighth, which is another scale.
+_MAX_RATIO = 5
+_MAX_DTYPE_RATIO = 16  # Between the training images of two dtypes.
+_FOURTEEN_BITS = 2**14 / 65535  # The most that uint16 reaches with two bits to spare, after `gain`.
+_GLANCE = 16  # Pixels along each side.
+
+
+class Scale(NamedTuple):
+    """How bright the training images are, by their peaks."""
+
+    peaks: dict[str, float]  # The highest of each dtype.
+    dimmest: float | None  # The lowest above zero, or None if that was not recorded.
+
+    def widened(self, other: Scale) -> Scale:
+        names = self.peaks | other.peaks
+        peaks = {name: max(self.peaks.get(name, 0), other.peaks.get(name, 0)) for name in names}
+        return Scale(peaks, min(filter(None, [self.dimmest, other.dimmest]), default=0.0))
 
 
 def gain(image: CheckedImage) -> float:
@@ -32,57 +49,98 @@ def training_gain(peaks: dict[str, float], parameter: str) -> float:
 
 
 def peak(image: CheckedImage) -> tuple[str, float]:
-    """The name of the image's dtype, and its largest magnitude that counts, after `gain`."""
-
-    def largest(top: int, bottom: int) -> float:
-        valid, pixels = valid_pixels(image, top, bottom), image.array[top:bottom]
-        pixels = pixels if valid is None else pixels[valid]
-        return max(float(pixels.max(initial=0)), -float(pixels.min(initial=0)))
-
-    parts = map_ranges(largest, image.shape[0], strip_height(image.shape[1]))
-    return image.array.dtype.name, max(parts, default=0.0) * gain(image)
+    """The name of the image's dtype, and its largest magnitude after `gain`, less wild pixels."""
+    low, high, _ = counted_extremes(image, in_grey=False)
+    return image.array.dtype.name, max(-low, high) * gain(image)
 
 
-def training_peaks(images: ImageSequence, peaks: Sequence[tuple[str, float]]) -> dict[str, float]:
-    """Gather the peaks by dtype. Images of a dtype on another scale than the commonest fail."""
+def training_scale(images: ImageSequence, peaks: Sequence[tuple[str, float]]) -> Scale:
+    """Gather the peaks. Images of a dtype on another scale than the commonest fail."""
     by_dtype: dict[str, float] = {}
     for dtype, value in peaks:
         by_dtype[dtype] = max(value, by_dtype.get(dtype, 0.0))
     ((usual, _),) = Counter(dtype for dtype, _ in peaks).most_common(1)
-    mismatches = {
-        dtype: _mismatch(dtype, value, {usual: by_dtype[usual]})
+    reach = by_dtype[usual]
+    strangers = {
+        dtype
         for dtype, value in by_dtype.items()
+        if value and reach and max(value / reach, reach / value) > _MAX_DTYPE_RATIO
     }
 
     def check(index: int) -> None:
-        if mismatch := mismatches[peaks[index][0]]:
-            raise ImageError(f"is {mismatch}")
+        if (dtype := peaks[index][0]) in strangers:
+            raise ImageError(f"is {_both_ranges(dtype, by_dtype[dtype], {usual: reach})}")
 
-    if any(mismatches.values()):
+    if strangers:
         images.each("Checking scales", check)
-    return by_dtype
+    return Scale(by_dtype, min((value for _, value in peaks if value), default=0.0))
 
 
-def check_scale(pieces: list[CheckedImage], trained: dict[str, float], subject: str) -> None:
-    """Refuse an image of a new dtype that is plainly on another scale than the training images."""
-    is_new = pieces and pieces[0].array.dtype.name not in trained
-    if is_new and (mismatch := _mismatch(*max(map(peak, pieces)), trained)):
-        raise ImageError(f"{subject}is {mismatch}")
+def mismatch(image: CheckedImage, trained: Scale) -> str | None:
+    """Why the image is on another scale; "" if it is not; None if it is flat, and shows none."""
+    dtype, brightest = image.array.dtype.name, max(trained.peaks.values())
+    is_new = dtype not in trained.peaks
+    lowest, highest = (trained.dimmest or 0) / _MAX_RATIO, brightest * _MAX_RATIO or np.inf
+    if trained.dimmest is None and is_new:
+        lowest = brightest / _MAX_DTYPE_RATIO
+    # Cameras put 10 to 14 bits in uint16. Beside another dtype, that looks just like dim light.
+    may_lack_bits = is_new and dtype == "uint16" and brightest > 2 * _FOURTEEN_BITS
+    if is_new and dtype == "uint8" and trained.peaks.keys() == {"uint16"}:
+        highest = 2 * brightest if 0 < brightest < _FOURTEEN_BITS else highest
+    floor = max(lowest, _FOURTEEN_BITS) if may_lack_bits else lowest
+    if _is_plainly_between(image, floor / gain(image), highest / gain(image)):
+        return ""
 
-
-def _mismatch(dtype: str, value: float, trained: dict[str, float]) -> str | None:
-    usual = max(trained, key=lambda name: trained[name])
-    reach = trained[usual]
-    if not value or not reach or reach / _MAX_RATIO <= value <= reach * _MAX_RATIO:
+    low, high, _ = counted_extremes(image, in_grey=False)
+    if low == high:
         return None
+    value = max(-low, high) * gain(image)
+    rounding = 0 if image.array.dtype.kind == "f" else gain(image)
+    if not lowest - rounding <= value <= highest:
+        return _both_ranges(dtype, value, trained.peaks)
+    if value < floor and not _is_widened(image):
+        return (
+            f"{_both_ranges(dtype, value, trained.peaks)}. If it is dim, and not of 14 bits or "
+            "fewer, divide it by 65535"
+        )
+    return ""
+
+
+def _is_plainly_between(image: CheckedImage, lowest: float, highest: float) -> bool:
+    """A quick test that most images pass: their peak is between these stored values."""
+    if not image.array.size or image.array.dtype.kind == "b":
+        return False
+    height, width = image.shape
+    glance = image.crop(np.s_[:: height // _GLANCE + 1], np.s_[:: width // _GLANCE + 1])
+    valid = valid_pixels(glance, 0, _GLANCE)
+    values = glance.array if valid is None else glance.array[valid]
+    # More than a hot pixel or two, and a flat image is left for the full test.
+    if np.count_nonzero(values >= np.float64(lowest)) <= 6 or values.min() == values.max():
+        return False
+    if image.array.dtype.kind == "u" and np.iinfo(image.array.dtype).max <= highest:
+        return True
+    ends = np.fmin.reduce(image.array, None), np.fmax.reduce(image.array, None)
+    return max(-float(ends[0]), float(ends[1])) <= highest
+
+
+def _is_widened(image: CheckedImage) -> bool:
+    """Whether uint16 pixels were made from 8-bit ones, and so have their full range."""
+    values = image.array if image.mask is None else image.array[image.mask]
+    return not (values % 257).any() or not (values % 256).any()
+
+
+def _both_ranges(dtype: str, value: float, trained: dict[str, float]) -> str:
+    usual = max(trained, key=trained.__getitem__)
     return (
-        f"{dtype} of range 0–{value:.4g}, but the {usual} training images have range 0–{reach:.4g} "
-        "(8- and 16-bit integers count as 0–1): bring them to one scale"
+        f"{dtype} of range 0–{value:.4g}, but the {usual} training images have range "
+        f"0–{trained[usual]:.4g} (8- and 16-bit integers count as 0–1): bring them to one scale"
     )
 
 
-def valid_peaks(peaks: object) -> None:
-    """Check what `training_peaks` returned, after it has been stored."""
+def valid_scale(peaks: object, dimmest: object) -> None:
+    """Check a `Scale` that has been stored."""
     values = list(peaks.values()) if isinstance(peaks, dict) else []
     if not values or not all(isinstance(value, float) and value >= 0 for value in values):
         raise ValueError("peaks_ must give a peak for each dtype")
+    if dimmest is not None:
+        valid_number("dimmest_", dimmest, 0)

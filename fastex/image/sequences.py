@@ -108,13 +108,15 @@ class ImageSequence(Sequence[Any]):
         item = self.items[self.positions[index]]
         return os.fspath(item) if is_path(item) else None
 
+    def paths(self) -> list[str | None]:
+        return [self.path(index) for index in range(len(self))]
+
     def name(self, index: int) -> str:
         return self.path(index) or f"X[{self.positions[index]}]"
 
     def detached(self) -> ImageSequence:
         """A copy to send to another process: only its own items, with absolute paths."""
-        paths = [self.path(index) for index in range(len(self))]
-        pairs = zip(self.positions.tolist(), paths, strict=True)
+        pairs = zip(self.positions.tolist(), self.paths(), strict=True)
         return replace(
             self, items={i: Path(path).absolute() if path else self.items[i] for i, path in pairs}
         )
@@ -124,6 +126,17 @@ class ImageSequence(Sequence[Any]):
         if isinstance(self.items, np.ndarray) and self.items.ndim > 1 and self._is_as_given:
             return self.items[self.positions]
         return self
+
+    def attempt[Result](self, job: Callable[[int], Result]) -> list[Result | None]:
+        """As `each`, with None for an image that fails. A later pass will name it."""
+
+        def run(index: int, _: int) -> Result | None:
+            try:
+                return job(index)
+            except ValueError, OSError:
+                return None
+
+        return map_ranges(run, len(self), 1)
 
     def map[Result](
         self, description: str, job: Callable[[int, CheckedImage], Result]

@@ -26,9 +26,9 @@ TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _warning_filters = threading.Lock()  # They belong to the process, so threads must take turns.
 
 
-def has_side_files(path: str) -> bool:
-    """Whether a file beside this one may mark pixels as missing."""
-    return os.access(f"{path}.aux.xml", os.F_OK) or os.access(f"{path}.msk", os.F_OK)
+def side_files(path: str) -> list[str]:
+    """The files beside this one that may mark its pixels as missing."""
+    return [side for side in (f"{path}.aux.xml", f"{path}.msk") if os.access(side, os.F_OK)]
 
 
 def open_quietly(opener: Any, *arguments: Any, **options: Any) -> Any:

@@ -65,7 +65,12 @@ def read_place(source: Source) -> Place:
 
 
 def write_tiff(
-    file: BinaryIO, values: Array, names: Sequence[str], notes: dict[str, str], place: Place
+    file: BinaryIO,
+    values: Array,
+    names: Sequence[str],
+    notes: dict[str, str],
+    place: Place,
+    software: str,
 ) -> None:
     """Write (rows, cols, bands) float32, with named bands and NaN as no-data.
 
@@ -82,6 +87,7 @@ def write_tiff(
         photometric="minisblack",
         planarconfig=None if is_single else "contig",
         metadata=None,
+        software=software,
         extratags=_gdal_tags(names, notes, place),
     )
 

@@ -111,9 +111,10 @@ def _count_soft_values(labels: Array) -> int:
         return 0
     values, sizes = np.unique(centre[~is_flat], return_counts=True)
     n_on_slopes = np.bincount(values.searchsorted(on_slopes), minlength=len(values))
-    soft_sizes = sizes[n_on_slopes > 0.75 * sizes]
-    if len(soft_sizes) < max(_LEAST_SOFT_VALUES, len(values) / 2):
+    is_soft = n_on_slopes > 0.75 * sizes
+    if np.count_nonzero(is_soft) < max(_LEAST_SOFT_VALUES, len(values) / 2):
         return 0
     # Tiny cells that are numbered in order make a slope too, but with no plateau at its top.
-    has_plateau = np.count_nonzero(centre == values[-1]) > 3 * soft_sizes.max()
-    return len(soft_sizes) if has_plateau else 0
+    _, upper_sizes = np.unique(centre[centre > np.median(values[is_soft])], return_counts=True)
+    has_plateau = upper_sizes.max() > max(3 * sizes[is_soft].max(), 10 * np.median(upper_sizes))
+    return int(np.count_nonzero(is_soft)) if has_plateau else 0

@@ -84,7 +84,7 @@ def open_picture(path: str, data: bytes, as_labels: bool, nodata: float | None) 
 
     piece, form = _split(picture)
     driver = _GDAL_DRIVERS.get(picture.format or "")
-    if driver and gdal.has_side_files(path):
+    if driver and gdal.side_files(path):
         with closing(gdal.Dataset(path, driver, nodata)) as dataset:
             bands = range(min(dataset.file.count, form.n_bands))
             missing = dataset.missing(EVERYTHING, bands, dataset.read(EVERYTHING, bands))
@@ -244,7 +244,9 @@ def _plain_jpeg(data: bytes) -> _Picture | None:
             with suppress(SyntaxError, struct.error):  # Bad metadata does not spoil the pixels.
                 exif.load(data[start:position])
                 orientation = exif.get(_ORIENTATION, orientation)
-        elif marker == _JPEG_METADATA and (stated := _XMP_ORIENTATION.search(data, start, position)):
+        elif marker == _JPEG_METADATA and (
+            stated := _XMP_ORIENTATION.search(data, start, position)
+        ):
             orientation = orientation or int(stated[1])
         if position + 4 > len(data):
             return None

@@ -10,7 +10,15 @@ import numpy as np
 import tifffile
 
 from .source import Box, Form, ImageError, Piece, Source, decoding
-from .tiff_planes import ORIENTATION, Options, Plane, count_bands, has_true_alpha, is_in_doubt, is_picture
+from .tiff_planes import (
+    ORIENTATION,
+    Options,
+    Plane,
+    count_bands,
+    has_true_alpha,
+    is_in_doubt,
+    is_picture,
+)
 
 MAX_SAMPLES = 2**31
 _MAX_PLANES = 2**20

@@ -107,7 +107,7 @@ class Plane:
             or _NODATA in page.tags
             or page.compression == COMPRESSION.LERC  # It keeps NaN in a mask of its own.
             or _is_raw_ycbcr(page)
-            or gdal.has_side_files(options.path)
+            or gdal.side_files(options.path)
         )
         if not (options.is_single and is_first_page and is_known and is_needed):
             if options.has_mask_page or _is_raw_ycbcr(page):

@@ -1,12 +1,50 @@
-"""Writing a file so that a failure, or Ctrl-C, leaves the previous one whole."""
+"""The one writer. It ends with the whole new file, or with the old one and an error.
 
+Output goes to a hidden draft beside its target, which it replaces once it is all on disk. Writers
+of one target take turns, so a draft that is already there is a dead process's, and is removed.
+"""
+
+import hashlib
+import io
 import os
-import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+lazy import filelock
+
+from .signals import cleaning_up, uninterrupted
+
+
+@contextmanager
+def locked(
+    path: str | os.PathLike[str], on_wait: Callable[[], None] = lambda: None
+) -> Iterator[None]:
+    """Keep other processes and threads from writing `path`. The lock ends with its process."""
+    lock_path = _beside(Path(path).resolve(), "lock")
+    # Anyone who may replace the target may take over a lock file that a crash has left.
+    lock = filelock.FileLock(lock_path, mode=0o666, is_singleton=True)
+    if lock.is_locked:  # By this thread, further out.
+        yield
+        return
+
+    def remove_file() -> None:
+        if lock.is_locked:  # A waiter that has the old file open sees that it has gone.
+            with suppress(OSError):
+                lock_path.unlink()
+            lock.release()
+
+    with _named_errors(path), cleaning_up(remove_file):
+        lock_path.parent.stat()  # Or the lock would create a missing folder.
+        try:
+            with uninterrupted():
+                lock.acquire(blocking=False)
+        except filelock.Timeout:
+            on_wait()
+            lock.acquire()
+        yield
 
 
 @contextmanager
@@ -15,35 +53,101 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"{path}: is a folder or a device, not a file to write")
-    draft = target.with_name(f".fastex-{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as file:
+    draft = _beside(target, "part")
+    with locked(path), cleaning_up(lambda: _remove(draft)):
+        _remove(draft)
+        with io.BufferedWriter(raw := _CheckedFile(draft, "x")) as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                with suppress(OSError):  # Some file systems have no modes.
+                    shutil.copymode(target, draft)
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            raw.sync()
         draft.replace(target)
-    except OSError as error:
-        if error.errno and error.filename in (None, str(draft)):
-            error.filename = os.fspath(path)
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+        _sync_folder(target.parent)
 
 
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
     """As `replacing`, for a format that is a folder. The caller knows that `path` may go."""
-    target, token = path.resolve(), secrets.token_hex(8)
-    draft, old = (target.with_name(f".fastex-{token}.{end}") for end in ("part", "old"))
-    try:
-        yield draft
-        if target.exists():
-            target.rename(old)
-        draft.rename(target)
-    finally:
+    target = path.resolve()
+    draft, old = _beside(target, "part"), _beside(target, "old")
+
+    def tidy() -> None:
         if old.exists() and not target.exists():
             old.rename(target)
-        for leftover in (draft, old):
-            shutil.rmtree(leftover, ignore_errors=True)
+        _remove(draft)
+        _remove(old)
+
+    with locked(path), cleaning_up(tidy):
+        tidy()
+        yield draft
+        for member in draft.rglob("*"):
+            if member.is_file():
+                with _CheckedFile(member, "r+") as file:
+                    file.sync()
+        with uninterrupted():
+            if target.exists():
+                target.rename(old)
+            draft.rename(target)
+        _sync_folder(target.parent)
+
+
+class _CheckedFile(io.FileIO):
+    """A file that no library can write to behind Python's back.
+
+    Given a descriptor, NumPy's `tofile` writes through C's buffer, and loses the error when the
+    last few kilobytes do not fit. Without one, NumPy, tifffile and Pillow call `write`.
+    """
+
+    _failure: OSError | None = None
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation("fileno")
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self._failure = error
+            raise
+
+    def sync(self) -> None:
+        """Put it on disk. A write that failed is raised again, in case a library hid it."""
+        if self._failure is not None:
+            raise self._failure
+        os.fsync(super().fileno())
+
+
+@contextmanager
+def _named_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Blame the user's path, and not a hidden file or none."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or ".fastex-" in str(error.filename)):
+            error.filename = os.fspath(path)
+        raise
+
+
+def _beside(target: Path, ending: str) -> Path:
+    """A hidden name of fixed length, the same on a file system that ignores case."""
+    digest = hashlib.sha256(os.fsencode(target.name.casefold())).hexdigest()
+    return target.with_name(f".fastex-{digest[:16]}.{ending}")
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a new name outlast a power cut, where the system can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,6 +1,5 @@
 """Features of each labelled region of an image."""
 
-import functools
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -8,14 +7,16 @@ import numpy as np
 lazy from scipy.ndimage import find_objects
 
 from ..checks import Array, valid_jobs
-from ..features.base import Describer, TextureTransformer
-from ..image.checking import CheckedImage, NothingCounts, Planes
+from ..features.base import TextureTransformer
+from ..features.names import make_features
+from ..features.rows import for_rows
+from ..image.checking import CheckedImage, NothingCounts, OutOfRange, Planes
 from ..image.planes import strip_height, valid_pixels
 from ..io.labels import read_labels, valid_regions
 from ..io.reading import is_path
-from ..io.source import EVERYTHING, Box
+from ..io.source import EVERYTHING, Box, ImageError
 from ..kernels.runtime import limit_threads, map_ranges
-from .adapting import open_raster, ready_features
+from .adapting import is_fitted, open_raster, ready_features
 
 
 class Regions(NamedTuple):
@@ -35,8 +36,10 @@ def region_features(
     labels : (H, W) integer or bool array, or path
         0 is the background.
     features : str or transformer
-        Unless it is fitted, it first learns from all the regions. Pass a fitted one to compare
-        images.
+        Unless it is fitted or has a `value_range`, grey levels span 0–255 for 8 bits, and otherwise
+        each region's own robust range. The columns "glcm_range_low" and "glcm_range_high" then
+        give that range, and "glcm_contrast_stored" the contrast in the pixels' own units. An
+        unfitted vocabulary is learnt from all the regions.
     channel, channel_axis
         The bands to measure, as in `TextureClassifier`. By default, those of `features`.
 
@@ -44,7 +47,8 @@ def region_features(
     -------
     dict of ndarray
         Columns, ready for ``pandas.DataFrame``: "label", "pixel_count", then each feature by name.
-        There is a row for each non-zero label, in order. A region that is too small has NaN.
+        There is a row for each non-zero label, in order. A region has NaN if it is too small, or
+        lies almost wholly outside a fitted range. If the whole image does, that is an error.
 
     Examples
     --------
@@ -56,12 +60,24 @@ def region_features(
         planes = raster.read(*EVERYTHING)
     labels = valid_regions(read_labels(labels) if is_path(labels) else labels, planes.shape)
     inside = planes.within(labels != 0)
+    if not is_fitted(features):
+        features = for_rows(make_features(features))
     features = ready_features(features, raster.layout, lambda: [inside])
-    features._check_scale([inside], "the image ")
+    check_for_table(features, inside, "the image ")
     with limit_threads(valid_jobs(getattr(features, "n_jobs", None))):
         regions = describe_regions(planes, labels, features)
     columns = dict(zip(features.get_feature_names_out(), regions.vectors.T, strict=True))
     return {"label": regions.labels, "pixel_count": regions.pixel_counts, **columns}
+
+
+def check_for_table(features: TextureTransformer, planes: Planes, subject: str = "") -> None:
+    """Refuse an image whose rows would show only that it is outside what was fitted."""
+    for band, plane in zip(features._by_band(), planes, strict=True):
+        try:
+            band._check_range(plane)
+        except OutOfRange as error:
+            raise ImageError(f"{subject}{error}") from None
+    features._check_scale([planes], subject)
 
 
 def describe_regions(planes: Planes, labels: Array, features: TextureTransformer) -> Regions:
@@ -72,26 +88,26 @@ def describe_regions(planes: Planes, labels: Array, features: TextureTransformer
         strip = slice(top, top + rows)
         numbers[strip][is_inside[strip]] = present.searchsorted(labels[strip][is_inside[strip]]) + 1
     boxes = find_objects(numbers) if len(present) else []
-    vectors = []
-    for plane, band in zip(planes, features._by_band(), strict=True):
-        vectors.append(np.full((len(present), band._length()), np.nan, np.float32))
-        fill = functools.partial(_fill_row, band._describer(), plane, numbers, boxes, vectors[-1])
-        map_ranges(fill, len(present), 1)
+    pairs = zip(planes, features._by_band(), strict=True)
+    vectors = [_describe_plane(plane, band, numbers, boxes) for plane, band in pairs]
     return Regions(present, _counted_sizes(planes, numbers, sizes), np.hstack(vectors))
 
 
-def _fill_row(
-    describe: Describer,
-    plane: CheckedImage,
-    numbers: Array,
-    boxes: list[Box],
-    out: Array,
-    index: int,
-    _: int,
-) -> None:
-    box = boxes[index]
-    with suppress(NothingCounts):
-        out[index] = describe(plane.crop(*box).within(numbers[box] == index + 1))
+def _describe_plane(
+    plane: CheckedImage, features: TextureTransformer, numbers: Array, boxes: list[Box]
+) -> Array:
+    """A row for each region. `numbers` counts them from 1."""
+    describe = features._describer()
+    vectors = np.full((len(boxes), features._length()), np.nan, np.float32)
+
+    def fill(index: int, _: int) -> None:
+        region = plane.crop(*boxes[index]).within(numbers[boxes[index]] == index + 1)
+        with suppress(NothingCounts, OutOfRange):
+            features._check_range(region)
+            vectors[index] = describe(region)
+
+    map_ranges(fill, len(boxes), 1)
+    return vectors
 
 
 def _counted_sizes(planes: Planes, numbers: Array, sizes: Array) -> Array:

@@ -88,7 +88,8 @@ class WindowMap:
         self.raster, self.features = raster, ready_features(features, raster.layout, sample)
         blank, bands = raster.blank(), self.features._by_band()
         pieces = sample() if bands[0].needs_sample(blank[0].array.dtype) else [blank]
-        self.features._check_scale(pieces, "the image ")
+        if self.features is features:  # Otherwise it has just learnt from this image.
+            self.features._check_scale(raster.pieces(), "the image ")
         self._job = BlockJob(self.features, pieces, window, step, raster.reader, reduce, depth)
         self.window, self.step = window, step
         self._n_jobs = valid_jobs(n_jobs or getattr(self.features, "n_jobs", None))

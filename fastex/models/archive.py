@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import struct
 import zipfile
 from pathlib import Path
@@ -28,10 +29,12 @@ class ForeignFile(ValueError):
     """The file is not one that this version can open. The message says why."""
 
 
-def is_archive(path: Path) -> bool:
-    """Whether a file begins as ours do, even if it is cut off."""
+def stored_class(path: Path) -> str | None:
+    """The name of the class in a file that begins as ours do, even if it is cut off."""
     with path.open("rb") as file:
-        return file.read(_HEADER.size + len(_MANIFEST))[_HEADER.size :] == _MANIFEST.encode()
+        start = file.read(512)[_HEADER.size :]
+    found = re.search(rb'"class": "(\w+)"', start)
+    return found[1].decode() if found and start.startswith(_MANIFEST.encode()) else None
 
 
 def write_archive(path: str | os.PathLike[str], model: Any, arrays: list[Array]) -> None:
@@ -49,7 +52,7 @@ def write_archive(path: str | os.PathLike[str], model: Any, arrays: list[Array])
                 np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
 
 
-def read_archive(path: str | os.PathLike[str], file: BinaryIO) -> tuple[Any, list[Array]]:
+def read_archive(file: BinaryIO) -> tuple[Any, list[Array]]:
     """Return the manifest's model and the arrays. Damage raises almost any exception."""
     if file.read(4) != b"PK\3\4":
         raise ForeignFile("is not a fastex model or index")
@@ -57,7 +60,7 @@ def read_archive(path: str | os.PathLike[str], file: BinaryIO) -> tuple[Any, lis
         if _MANIFEST not in archive.namelist():
             raise ForeignFile("is not a fastex model or index")
         sizes = [entry.file_size for entry in archive.infolist()]
-        if sum(sizes) > Path(path).stat().st_size:
+        if sum(sizes) > os.fstat(file.fileno()).st_size:
             raise ValueError("its members are larger than the file")
         if (
             archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST_BYTES

@@ -20,6 +20,10 @@ def fit_sharpness(problem: Problem, groups: Array | None) -> float:
     chosen = balanced_subset(len(problem.numbers), problem.numbers, size, generator)
     numbers, gram = problem.numbers[chosen], problem.gram(chosen)
     folds = _folds(numbers, None if groups is None else groups[chosen], generator)
+    # A sample whose copy is trained on is not held out, and would make the model too sure.
+    digests = [hash(problem.vectors[row].tobytes()) for row in chosen]
+    _, firsts, copy_numbers = np.unique(digests, return_index=True, return_inverse=True)
+    folds = folds[firsts][copy_numbers]
 
     scores, is_scored = np.zeros((len(chosen), problem.n_classes)), np.zeros(len(chosen), bool)
     for fold in range(_FOLDS):

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 
 from ..checks import Array, Seed, valid_array, valid_generator, valid_vectors
 from ..encoding.components import eigenvectors
+from ..features.base import TextureTransformer
 from ..features.sampling import balanced_subset
 from ..image.sequences import ImageSequence
 from ..kernels.pairwise import gram, inner_products
@@ -36,6 +37,8 @@ class Compactor(BaseEstimator):
         short = np.empty((len(images), _LENGTH), np.float32)
         short[chosen] = self.transform(sample)
         if len(rest := np.delete(np.arange(len(images)), chosen)):
+            if isinstance(features, TextureTransformer):
+                features._widen_scale(images[rest])
             batches = vector_batches(features, images[rest], "Indexing", self.transform)
             short[rest] = np.concatenate([*batches])
         return short

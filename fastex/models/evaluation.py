@@ -1,18 +1,23 @@
 """Measuring a model on images that it has not learnt from."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
-from ..checks import Array, Seed, valid_classes, valid_generator, valid_int
+from ..checks import Array, Seed, valid_classes, valid_generator, valid_int, valid_jobs
 from ..features.base import ImageEstimator
 from ..image.sequences import ImageSequence, valid_images
+from ..kernels.runtime import limit_threads
 from ..progress import stage
+from .copies import find_copies, find_originals, one_of_each
 from .index import TextureIndex
 from .retrieval import measure_retrieval
 from .splits import Protocol, Split, make_splits
+
+_CONFLICTS_NAMED = 20
 
 
 def evaluate(
@@ -30,6 +35,9 @@ def evaluate(
     random_state: Seed = 0,
 ) -> Bunch:
     """Train and test copies of `model`. All that is learnt comes from each training part alone.
+
+    Copies, which have the same decoded pixels, stay in one fold, and a warning counts them. Where
+    the training part is given, a copy of one of its images is left out of the test.
 
     Parameters
     ----------
@@ -63,28 +71,80 @@ def evaluate(
         `classes`) pool every test. `mistakes` lists ``(position in X, predicted label)``.
         An index gives `precision_at_k`, `recall_at_k`, `mean_average_precision`, precision in
         `by_class`, each class's `hardest` query followed by its results, and any classifier's
-        `accuracy`.
+        `accuracy`. Both give `n_copies`, the positions of each set of `copies`, and the
+        `conflicts` among those sets: the ones with more than one label.
     """
     images = valid_images(X)
     classes, numbers = valid_classes(y, len(images))
     labels, generator = classes[numbers], valid_generator(random_state)
     is_index, k = isinstance(model, TextureIndex), valid_int("k", k, 1)
-    asked = Protocol(groups, test, train_group, train_per_class, n_folds)
+    protocol = Protocol(groups, test, train_group, train_per_class, n_folds)
+    repeats = valid_int("repeats", repeats, 1, 10_000)
+    with limit_threads(valid_jobs(getattr(model, "n_jobs", None))):
+        copies = find_copies(model._images(images) if isinstance(model, ImageEstimator) else images)
+    conflicts = [positions for positions in copies if np.ptp(numbers[positions])]
+    n_copies = sum(len(positions) - 1 for positions in copies)
+    originals = find_originals(copies, len(images))
+
+    try:
+        name, runs = _plan_runs(model, labels, originals, protocol, repeats, generator)
+    except ValueError as error:
+        if not copies:
+            raise
+        raise ValueError(f"{error}, given that {n_copies:,} images are copies of others") from None
+    if is_index:
+        # A query would find its own copy for nothing, so one of each set is stored.
+        runs = [(copy, _without_copies(split, originals)) for copy, split in runs]
+        result = measure_retrieval(runs, images, labels, k)
+    else:
+        result = _measure_accuracy(runs, images, labels)
+    if copies:
+        warnings.warn(_about_copies(n_copies, conflicts, images, labels), stacklevel=2)
+    return Bunch(**result, protocol=name, n_copies=n_copies, copies=copies, conflicts=conflicts)
+
+
+def _plan_runs(
+    model: Any,
+    labels: Array,
+    originals: Array,
+    protocol: Protocol,
+    repeats: int,
+    generator: np.random.Generator,
+) -> tuple[str, list[tuple[Any, Split]]]:
+    """The protocol's name, and each copy of the model with its split."""
     runs: list[tuple[Any, Split]] = []
-    for repeat in range(valid_int("repeats", repeats, 1, 10_000)):
-        if is_index and model.classifier is None:
-            if any(one is not None for one in (test, train_group, train_per_class)):
+    for repeat in range(repeats):
+        if isinstance(model, TextureIndex) and model.classifier is None:
+            choices = protocol.test, protocol.train_group, protocol.train_per_class
+            if any(choice is not None for choice in choices):
                 raise ValueError("test, train_group and train_per_class need a classifier to train")
-            every = np.arange(len(images))
-            protocol, splits = "every image is a query", [Split("all", every, every)]
+            every = np.arange(len(labels))
+            name, splits = "every image is a query", [Split("all", every, every)]
         else:
-            protocol, splits = make_splits(labels, asked, generator)
+            name, splits = make_splits(labels, originals, protocol, generator)
         suffix = f", repeat {repeat + 1}" if repeats > 1 else ""
         copy = _reseeded(model, repeat)
         runs += [(copy, split._replace(name=split.name + suffix)) for split in splits]
-    if is_index:
-        return Bunch(**measure_retrieval(runs, images, labels, k), protocol=protocol)
-    return Bunch(**_measure_accuracy(runs, images, labels), protocol=protocol)
+    return name, runs
+
+
+def _without_copies(split: Split, originals: Array) -> Split:
+    return Split(
+        split.name, one_of_each(split.train, originals), one_of_each(split.test, originals)
+    )
+
+
+def _about_copies(
+    n_copies: int, conflicts: list[list[int]], images: ImageSequence, labels: Array
+) -> str:
+    count = "1 copy" if n_copies == 1 else f"{n_copies:,} copies"
+    sentences = [f"found {count} of other images, and tested no image against its copy"]
+    for positions in conflicts[:_CONFLICTS_NAMED]:
+        named = " and ".join(f"{images.name(i)} ({labels[i]})" for i in positions)
+        sentences.append(f"One picture has different labels: {named}")
+    if len(conflicts) > _CONFLICTS_NAMED:
+        sentences.append(f"So have {len(conflicts) - _CONFLICTS_NAMED:,} more, listed in conflicts")
+    return ". ".join(sentences)
 
 
 def _measure_accuracy(runs: list[tuple[Any, Split]], images: ImageSequence, labels: Array) -> Bunch:

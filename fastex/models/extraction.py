@@ -15,7 +15,7 @@ from ..image.sequences import ImageSequence
 from ..io.labels import read_labels
 from ..io.source import ImageError
 from ..maps.adapting import fit_where_possible
-from ..maps.regions import describe_regions
+from ..maps.regions import check_for_table, describe_regions
 from .batches import map_batches
 
 type Masks = Mapping[int, Path | str]  # By position: a file's label image, or why it has none.
@@ -54,12 +54,12 @@ def _extract(
     def rows(index: int) -> Rows:
         planes, position = images.planes(index), images.positions[index]
         if masks is None:
-            features._check_scale([planes])
+            check_for_table(features, planes)
             parts = [describe(plane) for describe, plane in zip(describers, planes, strict=True)]
             vector = np.concatenate(parts, dtype=np.float32)
             return Rows(np.array([position]), np.zeros(1, int), np.zeros(1, int), vector[None])
         labels = _labels(masks[position], planes)
-        features._check_scale([planes.within(labels != 0)])
+        check_for_table(features, planes.within(labels != 0))
         regions, sizes, vectors = describe_regions(planes, labels, features)
         return Rows(np.full(len(regions), position), regions.astype(np.int64), sizes, vectors)
 

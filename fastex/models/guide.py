@@ -26,17 +26,31 @@ class ClassGuide(BaseEstimator):
 
     def changed(self, vectors: Array, kept: Array, new_labels: Array | None) -> ClassGuide:
         """A guide to `vectors`: those `kept` from before, then any new ones."""
-        was_labelled = self.is_labelled_[kept]
-        is_labelled = np.append(was_labelled, [new_labels is not None] * (len(vectors) - len(kept)))
+        labels, is_labelled = self.labels_after(kept, len(vectors) - len(kept), new_labels)
         guide = ClassGuide(self.classifier)
-        if new_labels is None:
-            guide.classifier_, guide.is_labelled_ = self.classifier_, is_labelled.astype(bool)
-            guide.filed_ = np.append(self.filed_[kept], self.ranked(vectors[len(kept) :])[:, 0])
-            return guide
+        if new_labels is not None:
+            return guide.fit(vectors, labels, is_labelled)
+        guide.classifier_, guide.is_labelled_ = self.classifier_, is_labelled
+        guide.filed_ = np.append(self.filed_[kept], self.ranked(vectors[len(kept) :])[:, 0])
+        return guide
+
+    def refitted(self, vectors: Array) -> ClassGuide:
+        """A guide to new vectors of the same images."""
+        labels = self.labels()[self.is_labelled_]
+        return ClassGuide(self.classifier).fit(vectors, labels, self.is_labelled_)
+
+    def labels_after(
+        self, kept: Array, n_new: int, new_labels: Array | None
+    ) -> tuple[Array, Array]:
+        """The labels that were given, and to which images, once some are kept and others added."""
+        was_labelled = self.is_labelled_[kept]
+        is_labelled = np.append(was_labelled, np.full(n_new, new_labels is not None))
         labels = self.labels()[kept][was_labelled]
+        if new_labels is None or not n_new:
+            return labels, is_labelled
         if isinstance(self.labels()[0], str) != isinstance(new_labels[0], str):
             raise ValueError("y must be of the stored labels' kind: all text, or all numbers")
-        return guide.fit(vectors, np.append(labels, new_labels), is_labelled)
+        return np.append(labels, new_labels), is_labelled
 
     def labels(self) -> Array:
         """The class under which each stored vector is filed."""

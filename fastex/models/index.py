@@ -27,8 +27,10 @@ from ..search.nearest import search_rows
 from ..search.rerank import SHORTLIST, rerank
 from .compactor import ColumnScaler, Compactor
 from .guide import ClassGuide
+from .merging import Origin, fingerprint
 from .parts import check_classifier, check_features, fit_vectors, make_classifier, vector_batches
-from .sources import Sources, absolute
+from .sources import Sources
+from .updating import brings_colour, update_index
 
 
 class TextureIndex(ImageEstimator):
@@ -58,6 +60,8 @@ class TextureIndex(ImageEstimator):
         Each stored image's absolute path, or None if it was an array.
     vectors_ : (n_images, n_features) float32 ndarray
     metric_ : str
+    n_learnt_ : int
+        How many images it held when it last learnt.
 
     Examples
     --------
@@ -103,34 +107,41 @@ class TextureIndex(ImageEstimator):
         images = self._images(X)
         if not images:
             raise ValueError("X has no images to store")
+        if self.classifier is not None and y is None:
+            raise ValueError("an index with a classifier needs labels: pass y, or class folders")
+        labels = None if self.classifier is None else valid_labels("y", y, len(images))
+        self._learn(images, labels, np.ones(len(images), bool))
+        self.lineage_ = self.learning_
+        self._origins: dict[str, Origin] = {}
+        return self
+
+    def _learn(self, images: ImageSequence, labels: Array | None, is_labelled: Array) -> None:
+        """Learn from the images and store them. `labels` are those of the labelled ones."""
         features = make_features(self.features, self.random_state, self.rotation_invariant)
         metric, is_compact, is_reranked = self._resolve(features)
-        guide = labels = None
+        guide = None
         if self.classifier is not None:
-            if y is None:
-                raise ValueError(
-                    "an index with a classifier needs labels: pass y, or class folders"
-                )
             guide = ClassGuide(make_classifier(self.classifier, features, self.random_state))
-            labels = valid_labels("y", y, len(images))
 
         reducer: Any = None
+        classes = labels if is_labelled.all() else None
         with limit_threads(valid_jobs(self.n_jobs)):
-            sources = _sources(images)
+            sources = Sources.of(images.paths())
             if is_compact:
                 reducer = Compactor(self.random_state)
-                vectors = reducer.fit_images(features, images, labels)
+                vectors = reducer.fit_images(features, images, classes)
             else:
-                vectors = _searchable(fit_vectors(features, images, labels), metric)
+                vectors = _searchable(fit_vectors(features, images, classes), metric)
                 if self.metric is None and getattr(features, "scaling", None) == "standard":
                     reducer = ColumnScaler().fit(vectors)
                     vectors = reducer.transform(vectors)
             if guide is not None:
-                guide.fit(vectors, labels, np.ones(len(vectors), bool))
+                guide.fit(vectors, labels, is_labelled)
         self.features_, self.metric_, self.guide_ = features, metric, guide
         self.reducer_, self.is_reranked_ = reducer, is_reranked
         self.vectors_, self.sources_ = vectors, sources
-        return self
+        self.n_learnt_, self.has_new_colour_ = len(images), False
+        self.learning_ = fingerprint(vectors)
 
     def add(self, X: Any, y: Any = None) -> Self:
         """Store more images, with the features as they were learnt.
@@ -140,29 +151,27 @@ class TextureIndex(ImageEstimator):
         check_is_fitted(self)
         images = self._images(X)
         labels = None if y is None else valid_labels("y", y, len(images))
-        return self._replace(self.sources_, np.arange(len(self.sources_)), images, labels)
+        self._replace(self.sources_, np.arange(len(self.sources_)), images, labels)
+        self.has_new_colour_ = self.has_new_colour_ or brings_colour(self.features_, images)
+        return self
 
-    def update(self, X: Any, y: Any = None) -> Self:
-        """Drop the stored files that are missing or changed, and add the paths of `X` that are new.
+    def update(self, X: Any, y: Any = None, *, under: Any = None) -> Self:
+        """Add the paths of `X` that are new, describe changed files again, and drop missing ones.
 
-        Give the changed files in `X` too, to have them described again. With a classifier, a new
-        label is a change. Positions may shift.
+        An index that has grown tenfold since it learnt, or has met colour after grey, learns again
+        from all of its files, and warns that it did. Positions may shift.
+
+        Parameters
+        ----------
+        X, y
+            Paths and, for a classifier, their labels. A new label is a change.
+        under : str or Path, optional
+            Change only the entries under this folder. By default it is the folder that holds all
+            of `X`, and elsewhere only a file deleted from a folder that is still there is dropped.
         """
         check_is_fitted(self)
-        images = self._images(X)
-        sources, is_unchanged = self.sources_.refreshed()
-        labels = None if y is None else valid_labels("y", y, len(images))
-        paths = absolute([images.path(index) for index in range(len(images))])
-        given = {path or index: index for index, path in enumerate(paths)}
-        if self.guide_ is not None and labels is not None:
-            for position, (path, label) in enumerate(
-                zip(self.ids_, self.guide_.labels(), strict=True)
-            ):
-                is_unchanged[position] &= path not in given or labels[given[path]] == label
-        stored = set(self.ids_[is_unchanged])
-        new = np.array([index for path, index in given.items() if path not in stored], int)
-        labels = None if labels is None else labels[new]
-        return self._replace(sources, np.flatnonzero(is_unchanged), images[new], labels)
+        update_index(self, X, y, under)
+        return self
 
     def search(self, X: Any, k: int = 10) -> tuple[Array, Array]:
         """Return ``(distances, indices)`` of the `k` stored images nearest each image of `X`.
@@ -230,7 +239,7 @@ class TextureIndex(ImageEstimator):
         parts, guide = [self.vectors_ if is_whole else self.vectors_[kept]], self.guide_
         with limit_threads(valid_jobs(self.n_jobs)):
             if images:
-                added = _sources(images)
+                added = Sources.of(images.paths())
                 parts += self._vectors(images, "Indexing")
                 sources = sources.take(kept) + added if len(kept) else added
             else:
@@ -246,6 +255,8 @@ class TextureIndex(ImageEstimator):
         if self.reducer_ is not None:
             n_features = self.reducer_.check_state(n_features)
         valid_flag("is_reranked_", self.is_reranked_)
+        valid_flag("has_new_colour_", self.has_new_colour_)
+        valid_int("n_learnt_", self.n_learnt_, 1)
         if not isinstance(self.sources_, Sources):
             raise ValueError("sources_ is missing")
         valid_array(
@@ -257,10 +268,6 @@ class TextureIndex(ImageEstimator):
         if self.guide_ is not None:
             check_classifier(self.guide_.classifier_, n_features)
             self.guide_.check_state(len(self.vectors_))
-
-
-def _sources(images: ImageSequence) -> Sources:
-    return Sources.of([images.path(index) for index in range(len(images))])
 
 
 def _searchable(vectors: Any, metric: str, n_features: int | None = None) -> Array:

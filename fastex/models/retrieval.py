@@ -12,7 +12,7 @@ from ..kernels.runtime import limit_threads
 from ..progress import stage
 from .splits import Split
 
-_RANKS_AT_ONCE = 2**22
+_RANKS_AT_ONCE = 2**20
 
 
 def measure_retrieval(
@@ -20,11 +20,12 @@ def measure_retrieval(
 ) -> Bunch:
     """Each run stores every image and asks for its test part, whose labels the index never sees."""
     classes, numbers = np.unique(labels, return_inverse=True)
-    k, parts, accuracies = min(k, len(images)), [], []
+    k = min(k, *(len(np.union1d(split.train, split.test)) for _, split in runs))
+    parts, accuracies = [], []
     with stage("Evaluating", sum(len(split.test) for _, split in runs)) as advance:
         for model, (_, train, test) in runs:
             if model.classifier is None:
-                index, stored = clone(model).fit(images), train
+                index, stored = clone(model).fit(images[train]), train
             else:
                 index = clone(model).fit(images[train], labels[train]).add(images[test])
                 stored = np.append(train, test)
@@ -58,4 +59,5 @@ def _scores(hits: Array, k: int) -> tuple[Array, Array, Array]:
     """Precision and recall of the top k, and average precision, from whole rankings."""
     found = hits.cumsum(axis=1)
     precisions = found / np.arange(1, hits.shape[1] + 1)
-    return precisions[:, k - 1], found[:, k - 1] / found[:, -1], precisions.mean(axis=1, where=hits)
+    # No result is a slice, which would keep its whole matrix alive.
+    return found[:, k - 1] / k, found[:, k - 1] / found[:, -1], precisions.mean(axis=1, where=hits)

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from ..checks import Array, valid_array
+from ..io.gdal import side_files
 from ..kernels.runtime import map_ranges
 
 # The columns of a stamp. After the size come the two times of change.
@@ -44,10 +45,12 @@ class Sources:
         parts = [os.path.split(path or "") for path in absolute(paths)]
         folders = {folder: number for number, folder in enumerate(dict(parts))}
 
+        inodes = {folder: _inode(folder) for folder in folders}
+
         def stamp(start: int, stop: int) -> list[list[int]]:
             return [
-                [*_times(path), _checksum(path) if path else -1, -1, READING_RULES]
-                for path in paths[start:stop]
+                [*_times(path), _checksum(path) if path else -1, inodes[folder], READING_RULES]
+                for path, (folder, _) in zip(paths[start:stop], parts[start:stop], strict=True)
             ]
 
         return cls(
@@ -84,19 +87,51 @@ class Sources:
         names, stamps = np.append(self.names, other.names), np.vstack([self.stamps, other.stamps])
         return Sources(list(folders), np.concatenate(numbers), names, stamps)
 
-    def refreshed(self) -> tuple[Sources, Array]:
-        """Return these sources with fresh times, and which are unchanged.
+    @property
+    def checksums(self) -> Array:
+        return self.stamps[:, _CHECKSUM]
 
-        A file is read only if its times have changed, as they do when it is copied.
+    @property
+    def is_outdated(self) -> Array:
+        """Mark the files that were read by an older release's rules."""
+        return (self.stamps[:, _RULES] < READING_RULES) & (self.names != b"")
+
+    def are_under(self, roots: set[str]) -> Array:
+        """Mark the files in any of these resolved folders, or below them."""
+        lineages = ([folder, *map(str, Path(folder).parents)] for folder in self.folders)
+        return np.array([not roots.isdisjoint(one) for one in lineages])[self.folder_numbers]
+
+    def are_reachable(self) -> Array:
+        """Mark the files whose folder is there. An unplugged drive may leave another, empty one."""
+        inodes = np.array([_inode(folder) for folder in self.folders])[self.folder_numbers]
+        has_entries = np.array([_has_entries(folder) for folder in self.folders])
+        is_the_same = (inodes == self.stamps[:, _FOLDER]) & (inodes != -1)
+        return has_entries[self.folder_numbers] | is_the_same
+
+    def compare(self, positions: Array) -> tuple[Sources, Array, Array]:
+        """Look at some files. Return these sources, and which files are gone and which changed.
+
+        A file is read only if its times have changed, as they do when it is copied. If it then
+        proves the same, its stamp is brought up to date.
         """
-        stamps, is_unchanged = self.stamps.copy(), np.ones(len(self), bool)
-        for index, path in enumerate(self.paths):
-            times = _times(path)
-            if path and times != stamps[index, :_CHECKSUM].tolist():
-                is_unchanged[index] = _is_same(path, stamps[index])
-                stamps[index, :_CHECKSUM] = times
-            is_unchanged[index] &= not path or stamps[index, _RULES] == READING_RULES
-        return Sources(self.folders, self.folder_numbers, self.names, stamps), is_unchanged
+        stamps = self.stamps.copy()
+        is_gone, is_changed = np.zeros((2, len(self)), bool)
+        for position in positions:
+            path = self.paths[position]
+            if path is None or (times := _times(path)) == stamps[position, :_CHECKSUM].tolist():
+                continue
+            if times[_SIZE] < 0:
+                is_gone[position] = _is_absent(path)
+            elif _is_same(path, stamps[position]):
+                stamps[position, :_CHECKSUM] = times
+            else:
+                is_changed[position] = True
+        return Sources(self.folders, self.folder_numbers, self.names, stamps), is_gone, is_changed
+
+    def restamped(self, positions: Array, fresh: Sources) -> Sources:
+        stamps = self.stamps.copy()
+        stamps[positions] = fresh.stamps
+        return Sources(self.folders, self.folder_numbers, self.names, stamps)
 
     def follow(self, old_home: str, new_home: str) -> None:
         """Find the folders that have moved along with the index file."""
@@ -135,20 +170,48 @@ def absolute(paths: Sequence[str | None]) -> list[str | None]:
 
 
 def _times(path: str | None) -> list[int]:
-    """A file's size and its two times of change, or −1s if it is not there."""
+    """The size and the two times of change of a file with its side files, or −1s."""
     try:
-        status = Path(path).stat() if path else None
+        found = [os.stat(one) for one in (path, *side_files(path))] if path else []  # noqa: PTH116
     except OSError:
-        status = None
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns] if status else [-1, -1, -1]
+        found = []
+    if not found:
+        return [-1, -1, -1]
+    times = zip(*((one.st_mtime_ns, one.st_ctime_ns) for one in found), strict=True)
+    return [sum(one.st_size for one in found), *map(max, times)]
 
 
 def _checksum(path: str) -> int:
     checksum = 0
     try:
-        with Path(path).open("rb", buffering=0) as file:
-            while chunk := file.read(2**20):
-                checksum = zlib.crc32(chunk, checksum)
+        for one in (path, *side_files(path)):
+            with open(one, "rb", buffering=0) as file:
+                while chunk := file.read(2**20):
+                    checksum = zlib.crc32(chunk, checksum)
     except OSError:  # Reading the image will report it.
         return -1
     return checksum
+
+
+def _is_absent(path: str) -> bool:
+    """Whether it is known to be gone. A locked folder or a link to an unplugged drive is not."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+def _inode(folder: str) -> int:
+    try:
+        return Path(folder).stat().st_ino % 2**63 if folder else -1
+    except OSError:
+        return -1
+
+
+def _has_entries(folder: str) -> bool:
+    try:
+        with os.scandir(folder) as entries:
+            return any(entries)
+    except OSError:
+        return False

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..checks import Array, valid_int, valid_labels
 from ..features.sampling import class_ranks, stratified_folds
+from .copies import one_of_each
 
 
 class Split(NamedTuple):
@@ -25,10 +26,14 @@ class Protocol(NamedTuple):
 
 
 def make_splits(
-    labels: Array, protocol: Protocol, generator: np.random.Generator
+    labels: Array, originals: Array, protocol: Protocol, generator: np.random.Generator
 ) -> tuple[str, list[Split]]:
-    """Return the protocol's name and its splits."""
+    """Return the protocol's name and its splits, none of which parts an image from its copies.
+
+    `originals` has, for each image, the position of the first with the same pixels.
+    """
     groups, test, train_group, train_per_class, n_folds = protocol
+    distinct, numbers = np.unique(originals, return_inverse=True)
     if train_group is not None and train_per_class is not None:
         raise ValueError("pass train_group or train_per_class, not both")
     if train_group is not None and test is not None:
@@ -48,22 +53,29 @@ def make_splits(
         splits = [_split("the held-out part", _valid_test(test, len(labels)))]
         if train_per_class is not None:
             name = f"train on {train_per_class} of each class in the training part"
-            train = splits[0].train
+            train = one_of_each(splits[0].train, originals)
             is_drawn = _draw(labels[train], train_per_class, 0, generator)
             splits = [splits[0]._replace(train=train[is_drawn])]
     elif train_per_class is not None:
         name = f"train on {train_per_class} of each class"
-        splits = [_split("the rest", ~_draw(labels, train_per_class, 1, generator))]
-    elif len(names) > 1:
+        is_drawn = _draw(labels[distinct], train_per_class, 1, generator)
+        splits = [_split("the rest", ~is_drawn[numbers])]
+    elif groups is not None and len(names) > 1:
         name = "leave one group out"
-        splits = [_split(str(group), groups == group) for group in names]
+        homes = groups[originals]  # A copy goes with the group of the first.
+        splits = [_split(str(group), homes == group) for group in np.unique(homes).tolist()]
     else:
-        _require_images(labels, 2, "it cannot be both trained on and tested")
-        n_folds = min(valid_int("n_folds", n_folds, 2), len(labels))
-        folds = stratified_folds(labels, n_folds, generator)
+        _require_images(labels[distinct], 2, "it cannot be both trained on and tested")
+        n_folds = min(valid_int("n_folds", n_folds, 2), len(distinct))
+        folds = stratified_folds(labels[distinct], n_folds, generator)[numbers]
         name = f"{n_folds} stratified folds"
         splits = [_split(f"fold {fold + 1}", folds == fold) for fold in range(n_folds)]
 
+    # Where the parts are given, a copy of a training image is left out of the test.
+    splits = [
+        split._replace(test=split.test[~np.isin(originals[split.test], originals[split.train])])
+        for split in splits
+    ]
     for split in splits:
         if not len(split.test):
             raise ValueError(f"{name} leaves no image to test")

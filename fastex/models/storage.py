@@ -14,12 +14,14 @@ from ..encoding.gmm import DiagonalGMM
 from ..features.fisher import FisherVector
 from ..features.names import FEATURES
 from ..io.bands import Layout
+from ..io.writing import locked
 from .archive import ForeignFile, read_archive, write_archive
 from .classifier import TextureClassifier
 from .compactor import ColumnScaler, Compactor
 from .forest import RandomForest
 from .guide import ClassGuide
 from .index import TextureIndex
+from .merging import file_state, merge, origin_of
 from .sources import Sources
 from .svm import LinearSVM
 
@@ -43,17 +45,29 @@ _CLASSES: dict[str, Any] = {
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted fastex estimator to one file. A failure leaves any previous file whole.
 
+    If another process has updated an index's file since it was loaded or saved, the file gets the
+    changes of both.
+
     Raises
     ------
     ValueError
         If a part of it is another library's. Use ``joblib.dump`` for such a model.
     """
-    arrays: list[Array] = []
-    model = _encode(estimator, arrays)
+    _encode(estimator, [])  # So that a foreign part is named before anything else is checked.
     check_is_fitted(estimator)
-    if isinstance(estimator, TextureIndex):
-        model["home"] = str(Path(path).resolve().parent)
-    write_archive(path, model, arrays)
+    target = Path(path).resolve()
+    with locked(path):
+        _unmap(estimator, target)
+        is_index = isinstance(estimator, TextureIndex)
+        stored = _with_others_changes(estimator, target) if is_index else estimator
+        arrays: list[Array] = []
+        model = _encode(stored, arrays)
+        if is_index:
+            model["home"] = str(target.parent)
+        write_archive(path, model, arrays)
+        if is_index:
+            origin = origin_of(estimator, target.stat() if stored is estimator else None)
+            estimator._origins = estimator._origins | {str(target): origin}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -66,16 +80,61 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     with Path(path).open("rb") as file:
         try:
-            model, arrays = read_archive(path, file)
+            model, arrays = read_archive(file)
             estimator = _decode(model, arrays)
             estimator._check_state()
             if isinstance(estimator, TextureIndex):
-                estimator.sources_.follow(model["home"], str(Path(path).resolve().parent))
+                target = Path(path).resolve()
+                estimator.sources_.follow(model["home"], str(target.parent))
+                estimator._origins = {str(target): origin_of(estimator, os.fstat(file.fileno()))}
         except ForeignFile as error:
             raise ValueError(f"{path}: {error}") from None
         except Exception as error:  # What was read may have any shape, and fail in any way.
             raise ValueError(f"{path}: is cut off or damaged: {error}") from error
     return estimator
+
+
+def _with_others_changes(index: TextureIndex, target: Path) -> TextureIndex:
+    """The index to write: this one, merged with the file if that is a later state of it."""
+    origin = index._origins.get(str(target))
+    if origin is None or not target.is_file() or origin.file_state == file_state(target.stat()):
+        return index
+    try:
+        theirs = load(target)
+    except ValueError:
+        return index
+    if getattr(theirs, "lineage_", None) != index.lineage_:
+        return index
+    _unmap(theirs, target)
+    try:
+        return merge(index, theirs, origin)
+    except ValueError as error:
+        raise ValueError(f"{target}: {error}") from error
+
+
+def _unmap(value: Any, target: Path) -> None:
+    """Read into memory each array in `value` that is mapped from `target`, which closes the map.
+
+    Windows cannot replace a file that is mapped.
+    """
+    if isinstance(value, list | tuple):
+        for item in value:
+            _unmap(item, target)
+    elif isinstance(value, BaseEstimator | Sources | dict):
+        fields = value if isinstance(value, dict) else vars(value)
+        for name, item in fields.items():
+            if _mapped_file(item) == target:
+                fields[name] = item.copy()
+            else:
+                _unmap(item, target)
+
+
+def _mapped_file(value: Any) -> Path | None:
+    while isinstance(value, np.ndarray):
+        if isinstance(value, np.memmap) and value.filename:
+            return Path(value.filename).resolve()
+        value = value.base
+    return None
 
 
 def _is_learnt(name: str) -> bool:

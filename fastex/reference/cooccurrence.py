@@ -12,6 +12,7 @@ from ..descriptors.cooccurrence.parameters import (
     valid_range,
 )
 from ..image.checking import valid_image
+from ..image.extremes import Extremes, Tails, tame_extremes
 from .pixels import grey
 
 
@@ -26,12 +27,18 @@ def glcm(
 ) -> Array:
     """The twin of `fastex.glcm`."""
     plane, (offsets, levels) = grey(image, mask), valid_offsets(offsets, levels)
-    points = np.argwhere(~np.isnan(plane))
+
+    def extremes(limit: float) -> Extremes:
+        values = np.sort(plane[np.abs(plane) < limit])
+        return tame_extremes([Tails(len(values), values, values)])
+
     if value_range is None:
-        extremes = (np.nanmin(plane), np.nanmax(plane)) if len(points) else (0, 0)
-        low, high = default_range(valid_image(image).array.dtype, levels, lambda: extremes)
+        low, high, has_wild = default_range(valid_image(image).array.dtype, levels, extremes)
+        if has_wild:
+            plane = np.where((low <= plane) & (plane <= high), plane, np.nan)
     else:
         low, high = valid_range(value_range)
+    points = np.argwhere(~np.isnan(plane))
     plane = np.floor((plane - low) * levels / (high - low or np.inf)).clip(0, levels - 1)
 
     counts = np.zeros((len(offsets), levels, levels), np.int64)
@@ -55,6 +62,17 @@ def haralick(
         image, offsets=offsets, levels=levels, value_range=value_range, symmetric=True, mask=mask
     )
     return np.array([_statistics(m / m.sum()) if m.any() else [np.nan] * 13 for m in matrices])
+
+
+def mean_squared_steps(image: Any, offsets: Any, mask: Any = None) -> Array:
+    """The twin of a table's contrast in stored units."""
+    plane, means = grey(image, mask), []
+    points = np.argwhere(~np.isnan(plane))
+    for offset in offsets:
+        inside = points[((points + offset >= 0) & (points + offset < plane.shape)).all(axis=1)]
+        steps = plane[tuple(inside.T)] - plane[tuple((inside + offset).T)]
+        means.append(np.nan if np.isnan(steps).all() else np.nanmean(steps**2))
+    return np.array(means)
 
 
 def _statistics(p: Array) -> list[float]:

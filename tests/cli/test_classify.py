@@ -72,7 +72,7 @@ def test_bad_files_are_listed_and_the_rest_is_done(cli, folder, tmp_path):
         ("evaluate textures --jobs 0", "n_jobs"),
         ("evaluate textures --repeats x", "--repeats"),
         ("train textures -o textures/moon/16.png", "is one of the inputs"),
-        ("train textures -o single/moon/16.png", "is not a fastex file"),
+        ("train textures -o single/moon/16.png", "is not a fastex classifier"),
         ("train textures -o absent/model", "cannot be written"),
         ("predict textures/moon/16.png textures", "16.png: is not a fastex model"),
     ],

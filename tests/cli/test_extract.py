@@ -18,8 +18,9 @@ def test_csv_and_npz_hold_the_transformers_values(cli, tmp_path):
     for name in ("table.csv", "table.npz"):
         cli("extract", "textures", "-o", name)
     rows, arrays = read_csv(tmp_path / "table.csv"), np.load("table.npz")
-    expected = fastex.TextureTable().fit_transform([row["path"] for row in rows])
-    np.testing.assert_array_equal(arrays["features"], expected)
+    expected = arrays["features"]
+    features = fastex.TextureTable(value_range=(0, 255))
+    np.testing.assert_array_equal(expected[:, :16], features.fit_transform(arrays["paths"]))
     np.testing.assert_array_equal(
         np.float32([[row[c] for c in arrays["columns"]] for row in rows]), expected
     )
@@ -38,7 +39,7 @@ def test_a_saved_model_makes_batches_comparable(cli):
 
 
 def test_a_messy_folder_gives_the_clean_ones_table(cli, folder, tmp_path):
-    cli("extract", "textures", "-o", "clean.npz")
+    cli("extract", "textures", "-o", "clean.npz", "--model", "clean")
     paths = fastex.load_folder(folder).paths
     tifffile.imwrite(paths[0].with_suffix(".TIF"), fastex.read_image(paths[0]) * np.uint16(257))
     paths[0].unlink()
@@ -47,7 +48,7 @@ def test_a_messy_folder_gives_the_clean_ones_table(cli, folder, tmp_path):
     for name in ("._03.png", "Thumbs.db", "README.txt"):
         (folder / "brick" / name).write_text("not a picture")
     (folder / "moon/zz.heic").write_text("a format that is not supported")
-    (line,) = cli("extract", "textures", "-o", "messy.npz", status=1).errors
+    _, line = cli("extract", "textures", "-o", "messy.npz", "--model", "messy", status=1).errors
     assert "zz.heic" in line
     np.testing.assert_allclose(
         np.load("messy.npz")["features"], np.load("clean.npz")["features"], rtol=1e-6
@@ -87,9 +88,8 @@ def test_every_band_on_its_own(cli):
     bands = np.array([photo("grass")[:40, :40], photo("moon")[:40, :40]], np.uint16)
     tifffile.imwrite("stack.tif", bands, photometric="minisblack")
     assert "--channel" in cli("extract", "stack.tif", "-o", "a.npz", status=1).errors[0]
-    columns = cli("extract", "stack.tif", "-o", "a.npz", "--channel", "all", "--json").json[
-        "columns"
-    ]
+    options = "--channel", "all", "--model", "model", "--json"
+    columns = cli("extract", "stack.tif", "-o", "a.npz", *options).json["columns"]
     assert (columns[0], columns[16]) == ("band0_glcm_contrast", "band1_glcm_contrast")
     expected = np.hstack([fastex.TextureTable().fit_transform([band]) for band in bands])
     np.testing.assert_array_equal(np.load("a.npz")["features"], expected)
@@ -107,6 +107,6 @@ def test_a_mask_serves_only_its_own_subfolder(cli, folder, tmp_path):
 
 def test_a_file_on_another_scale_is_named_and_the_rest_is_done(cli):
     tifffile.imwrite("textures/moon/float.tif", photo("moon").astype("f4"))
-    (line,) = cli("extract", "textures", "-o", "a.npz", status=1).errors
+    line = cli("extract", "textures", "-o", "a.npz", "--model", "model", status=1).errors[-1]
     assert "float.tif: is float32 of range 0–255" in line
     assert len(np.load("a.npz")["features"]) == 24

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 import fastex
 from fastex import reference
+from fastex.descriptors.cooccurrence.glcm import mean_squared_steps
+from fastex.image.checking import valid_image
 
 OPTIONS = st.fixed_dictionaries(
     {
@@ -36,7 +38,7 @@ def test_haralick_parity(case, options):
 
 @given(images(min_side=3, colour=False))
 def test_every_pair_is_counted_once_and_reversing_transposes(image):
-    forward, backward = fastex.glcm(image, offsets=[(1, -2), (-1, 2)], levels=9)
+    forward, backward = fastex.glcm(image, offsets=[(1, -2), (-1, 2)], levels=9, value_range=(0, 9))
     assert forward.sum() == (image.shape[0] - 1) * (image.shape[1] - 2)
     np.testing.assert_array_equal(forward, backward.T)
 
@@ -105,3 +107,53 @@ def test_a_hot_corner_in_every_image_does_not_stretch_it_either(rng, count, side
     image = rng.integers(100, 150, (side, side), np.uint16)
     image[0, 0] = 65535
     assert fastex.GLCM().fit([image] * count).value_range_[1] * 65535 < 150
+
+
+@given(masked_images(), OPTIONS)
+def test_mean_squared_steps_parity(case, options):
+    image, mask = case
+    actual = mean_squared_steps(valid_image(image, mask), options["offsets"])
+    expected = reference.cooccurrence.mean_squared_steps(image, options["offsets"], mask)
+    np.testing.assert_allclose(actual, expected, 1e-9)
+
+
+@given(images(min_side=2, dtypes=["u1", "u2"], colour=False), st.integers(1, 9))
+def test_squared_steps_grow_with_the_square_of_the_scale(image, factor):
+    once, scaled = (
+        mean_squared_steps(valid_image(x), [(1, -1)]) for x in (image, image * float(factor) + 7)
+    )
+    np.testing.assert_allclose(scaled, factor**2 * once, 1e-12)
+
+
+@pytest.mark.parametrize("name", ["grass", "moon", "brick"])
+@pytest.mark.parametrize("side", [48, 512])
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [
+        ("u2", [65535]),
+        ("u2", [7000]),
+        ("u2", [65535, 60000, 30000]),
+        ("i2", [-9999, 32767]),
+        ("f4", [-3.4e38]),
+        ("f4", [-3.4e38] * 40),
+        ("f8", [1e9, -9999]),
+    ],
+)
+def test_wild_pixels_do_not_set_the_levels_in_parity(name, side, dtype, values):
+    clean = photo(name)[:side, :side].astype(dtype) * 16
+    image = clean.copy()
+    image[20, 4 : 4 + len(values)] = values
+    np.testing.assert_allclose(fastex.haralick(image), fastex.haralick(clean), rtol=0.05)
+    np.testing.assert_array_equal(fastex.glcm(image), reference.glcm(image))
+
+
+def test_images_with_no_wild_pixel_span_their_extremes(rng):
+    tails = [
+        rng.normal(size=(99, 99)),
+        rng.exponential(size=(99, 99)),
+        rng.poisson(1, (99, 99)) / 1,
+    ]
+    spots = rng.normal(size=(99, 99)) + 99 * (rng.random((99, 99)) < 0.01)
+    for image in (*tails, spots, np.eye(99), photo("moon") * np.uint16(9), photo("text") / 255):
+        expected = fastex.haralick(image, value_range=(image.min(), image.max()))
+        np.testing.assert_array_equal(fastex.haralick(image), expected)

@@ -1,7 +1,10 @@
+import shutil
+import tracemalloc
 from typing import ClassVar
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import fastex
@@ -72,3 +75,60 @@ def test_repeats_draw_new_splits_and_seeds():
 def test_impossible_protocols(options, message):
     with pytest.raises(ValueError, match=message):
         run(**options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"train_per_class": 2},
+        {"groups": np.append(GROUPS, np.roll(GROUPS, 1)[:9])},
+        {"groups": np.append(GROUPS, np.roll(GROUPS, 1)[:9]), "train_group": "y"},
+        {"test": np.arange(27) % 2 == 0},
+        {"test": np.arange(27) > 15},
+    ],
+)
+def test_no_image_is_tested_against_its_copy(options):
+    Spy.runs.clear()
+    with pytest.warns(UserWarning, match="found 9 copies"):
+        result = fastex.evaluate(
+            Spy(), IMAGES[np.arange(27) % 18], LABELS[np.arange(27) % 18], **options
+        )
+    assert (result.n_copies, result.copies[0], result.conflicts) == (9, [0, 18], [])
+    assert [train & test for train, test, _ in Spy.runs] == [set()] * len(result.folds)
+
+
+def test_noise_that_is_stored_twice_is_not_learnt(cli, tmp_path, rng):
+    for number, noise in enumerate(rng.integers(0, 256, (60, 32, 32), np.uint8)):
+        folder = tmp_path / "ab"[number % 2]
+        folder.mkdir(exist_ok=True)
+        Image.fromarray(noise).save(folder / f"{number}.png")
+        Image.fromarray(noise).convert("RGB").save(folder / f"{number} copy.tif")
+    shutil.copy(tmp_path / "a/0.png", tmp_path / "b/stray.png")
+    done = cli("evaluate", tmp_path, "--features", "lbp", "--json", "--report", tmp_path / "a.html")
+    assert done.json["accuracy"] < 0.7
+    assert (done.json["n_copies"], len(done.json["conflicts"])) == (61, 1)
+    assert all(text in done.errors[0] for text in ("61 copies", "0.png (a)", "stray.png (b)"))
+    assert "more than one label" in (tmp_path / "a.html").read_text()
+    done = cli("evaluate", tmp_path, "--features", "lbp", "--retrieval", "-k", 2, "--json")
+    assert done.json["precision_at_k"] < 0.9
+
+
+def test_copies_do_not_make_a_classifier_sure(rng):
+    X, y = np.tile(rng.normal(size=(60, 300)) / 300**0.5, (3, 1)), np.arange(180) % 2
+    assert fastex.LinearSVM().fit(X, y).predict_proba(X).max() < 0.9
+
+
+def test_retrieval_takes_memory_in_proportion_to_the_images(rng, monkeypatch):
+    monkeypatch.setattr("fastex.models.retrieval._RANKS_AT_ONCE", 2**14)
+
+    def peak(count):
+        images, index = rng.random((count, 6, 6)), fastex.TextureIndex(fastex.LBP(mapping="riu2"))
+        tracemalloc.start()
+        fastex.evaluate(index, images, np.arange(count) % 5)
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    peak(10)
+    assert peak(1200) < 4 * peak(300)

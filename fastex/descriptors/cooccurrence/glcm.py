@@ -6,7 +6,8 @@ import numpy as np
 
 from ...checks import Array, valid_flag
 from ...image.checking import CheckedImage, valid_image
-from ...image.planes import gapped_pixels, strip_height
+from ...image.extremes import Extremes
+from ...image.planes import counted_extremes, gapped_pixels, strip_height, within_range
 from ...kernels import cooccurrence
 from ...kernels.runtime import map_ranges
 from .parameters import DIRECTIONS, HARALICK, default_range, valid_offsets, valid_range
@@ -35,7 +36,8 @@ def glcm(
     levels : int
     value_range : (low, high), optional
         By default, integers that are already in [0, levels) are the levels, other uint8 spans
-        0–255, and anything else spans the lowest to the highest pixel that counts.
+        0–255, and anything else spans the lowest to the highest pixel that counts. A few wild
+        pixels, which a wide gap parts from all the others, then do not count.
     symmetric : bool
         Count each pair in both orders.
     mask : (H, W) bool array, optional
@@ -52,10 +54,8 @@ def glcm(
     [[[0, 1], [0, 1]]]
     """
     checked, (offsets, levels) = valid_image(image, mask), valid_offsets(offsets, levels)
-    quantiser, symmetric = (
-        _quantiser(checked, levels, value_range),
-        valid_flag("symmetric", symmetric),
-    )
+    symmetric = valid_flag("symmetric", symmetric)
+    checked, quantiser = _quantised(checked, levels, value_range)
     counts = np.zeros((len(offsets), levels, levels, 1), np.int64)
     count_pairs(checked, quantiser, offsets, False, counts)
     return counts[..., 0] + counts[..., 0].swapaxes(1, 2) if symmetric else counts[..., 0]
@@ -82,7 +82,7 @@ def haralick(
     [9.0, nan, nan, nan]
     """
     checked, (offsets, levels) = valid_image(image, mask), valid_offsets(offsets, levels)
-    return pair_statistics(checked, _quantiser(checked, levels, value_range), offsets, HARALICK)
+    return pair_statistics(*_quantised(checked, levels, value_range), offsets, HARALICK)
 
 
 class Quantiser(NamedTuple):
@@ -147,23 +147,28 @@ def count_pairs(
         map_ranges(count, len(offsets), 1 if is_shared else len(offsets))
 
 
-def _quantiser(image: CheckedImage, levels: int, value_range: Any) -> Quantiser:
+def mean_squared_steps(image: CheckedImage, offsets: list[tuple[int, int]]) -> Array:
+    """The contrast at each offset in the pixels' own units, or NaN where no pair counts."""
+    height, width = image.shape
+    reach = max((abs(dy) for dy, _ in offsets if abs(dy) < height), default=0)
+    rows = max(strip_height(width), reach)
+    totals = np.zeros((len(offsets), 2))
+    for top in range(0, height if width else 0, rows):
+        pixels, _ = gapped_pixels(image.crop(slice(top, top + rows + reach)))
+        totals += [cooccurrence.squared_steps(pixels, rows, *offset) for offset in offsets]
+    sums, counts = totals.T
+    return np.divide(sums, counts, out=np.full(len(offsets), np.nan), where=counts > 0)
+
+
+def _quantised(
+    image: CheckedImage, levels: int, value_range: Any
+) -> tuple[CheckedImage, Quantiser]:
+    """The image without any wild pixels, and how to turn it into levels."""
     if value_range is not None:
-        return Quantiser(levels, *valid_range(value_range))
+        return image, Quantiser(levels, *valid_range(value_range))
 
-    def strip(top: int, bottom: int) -> tuple[float, float]:
-        pixels, _ = gapped_pixels(image.crop(slice(top, bottom)))
-        return float(np.fmin.reduce(pixels, None)), float(np.fmax.reduce(pixels, None))
+    def extremes(limit: float) -> Extremes:
+        return counted_extremes(image._replace(limit=limit), in_grey=True)
 
-    def extremes() -> tuple[float, float]:
-        height, width = image.shape
-        found = [
-            one
-            for one in map_ranges(strip, height if width else 0, strip_height(width))
-            if one[0] <= one[1]
-        ]
-        return min((low for low, _ in found), default=0), max(
-            (high for _, high in found), default=0
-        )
-
-    return Quantiser(levels, *default_range(image.array.dtype, levels, extremes))
+    low, high, has_wild = default_range(image.array.dtype, levels, extremes)
+    return within_range(image, low, high) if has_wild else image, Quantiser(levels, low, high)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...checks import valid_int, valid_number
+from ...image.extremes import Extremes
+from ...io.source import HUGE
 
 DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
 MAX_LEVELS = 2**14
@@ -49,13 +51,17 @@ def valid_range(value_range: Any) -> tuple[float, float]:
     return low, valid_number("value_range's high end", value_range[1], low, 1e300, above=True)
 
 
-def default_range(
-    dtype: np.dtype, levels: int, extremes: Callable[[], tuple[float, float]]
-) -> tuple[float, float]:
-    """The range to quantise when none is given. `extremes` finds those of the pixels that count."""
+def default_range(dtype: np.dtype, levels: int, extremes: Callable[[float], Extremes]) -> Extremes:
+    """The range to quantise when none is given, and whether pixels outside it are left out.
+
+    `extremes` finds those of the pixels that count and are under a given size, less wild ones.
+    """
     if dtype.kind == "u" and 256**dtype.itemsize <= levels:
-        return 0, levels
-    low, high = extremes()
-    if dtype.kind != "f" and low >= 0 and high < levels:
-        return 0, levels
-    return (0, 255) if dtype == np.uint8 else (low, high)
+        return Extremes(0, levels, False)
+    found = extremes(np.inf)
+    if max(-found.low, found.high) >= HUGE:  # No-data values, however many, unless all are.
+        usual = extremes(HUGE)
+        found = usual._replace(has_wild=True) if usual.low < usual.high else found
+    if dtype.kind != "f" and found.low >= 0 and found.high < levels:
+        return Extremes(0, levels, found.has_wild)
+    return Extremes(0, 255, False) if dtype == np.uint8 else found

@@ -33,12 +33,14 @@ def measure_tones(image: CheckedImage) -> Measure | None:
     )
 
 
+def is_coloured(measure: Measure | None, contrast: float) -> bool:
+    return measure is not None and measure.colour > _FAINTEST_COLOUR * contrast
+
+
 def learn_tones(measures: list[Measure | None], peak: float, wants_colour: bool) -> Tones:
     """The median image's brightness and contrast. Flat images have no say in the contrast."""
-    brightness, contrasts, colours = np.array(
-        [one for one in measures if one] or [Measure(0, 0, 0)]
-    ).T
+    brightness, contrasts, _ = np.array([one for one in measures if one] or [Measure(0, 0, 0)]).T
     real = contrasts[contrasts > 1e-12 * np.abs(brightness)]
     contrast = float(np.median(real)) if len(real) else peak / 32 or 1.0
-    has_colour = wants_colour and bool(colours.max() > _FAINTEST_COLOUR * contrast)
+    has_colour = wants_colour and any(is_coloured(one, contrast) for one in measures)
     return Tones(float(np.median(brightness)), contrast, has_colour)

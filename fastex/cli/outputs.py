@@ -1,0 +1,121 @@
+"""The kinds of output, how each is marked, and which files a command may replace."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+lazy import numpy as np
+lazy import tifffile
+lazy from PIL import Image
+
+lazy from ..io.arrays import is_zarr
+lazy from ..models.archive import stored_class
+
+# These stand in a TIFF's or PNG's Software field, after a .npy's values, or in a page's head.
+MAP_MARK = "fastex map"
+DEMO_MARK = "fastex demo"
+EVALUATION_MARK = "fastex evaluate"
+SEARCH_MARK = "fastex search"
+
+# A table has no room for a note, so its columns are its mark.
+_FEATURE_COLUMN = re.compile(
+    r"(band\d+_)?(glcm_[-\w]+|ltp_\S+_threshold"
+    r"|(lbp|ltp|clbp|mrrd|pyramid|radial|dmd|edges|turned_edges|colour)_\S+_\d+)"
+)
+_LONGEST_HEADER = 2**26
+
+
+class Kind(NamedTuple):
+    name: str
+    suffixes: tuple[str, ...]  # Any will do if there are none.
+    recognises: Callable[[Path], bool]
+
+
+def check_output(output: Path | None, kind: Kind, inputs: Iterable[Path], force: bool) -> None:
+    """Refuse an output that cannot be written, is an input, or would replace something else."""
+    if output is None:
+        return
+    folder = output.resolve().parent
+    if kind.suffixes and output.suffix.lower() not in kind.suffixes:
+        raise ValueError(f"{output}: must end in one of {', '.join(kind.suffixes)}")
+    is_store = kind is MAP and output.suffix.lower() == ".zarr" and output.is_dir()
+    if output.is_dir() and not (is_store and (is_zarr(output) or _is_empty(output))):
+        raise ValueError(f"{output}: is a folder: name a file to write")
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ValueError(f"{output}: cannot be written: its folder is missing or read-only")
+    if not output.exists():
+        return
+    if not (output.is_file() or is_store):
+        raise ValueError(f"{output}: is a device, not a file to write")
+    if any(path.exists() and path.samefile(output) for path in inputs):
+        raise ValueError(f"{output}: is one of the inputs: name another file to write")
+    if not (force or _is_empty(output) or holds(output, kind)):
+        raise ValueError(
+            f"{output}: exists, and is not a fastex {kind.name}: "
+            "name another file to write, or add --force to replace it"
+        )
+
+
+def holds(path: Path, kind: Kind) -> bool:
+    try:
+        return kind.recognises(path)
+    except Exception:  # It may be anything, so its reader may raise anything.
+        return False
+
+
+def _is_empty(path: Path) -> bool:
+    return not any(path.iterdir()) if path.is_dir() else not path.stat().st_size
+
+
+def _is_table(path: Path) -> bool:
+    if path.suffix.lower() == ".npz":
+        with np.load(path) as arrays:
+            names, columns = set(arrays) - {"labels", "pixel_counts"}, arrays["columns"].tolist()
+        if names != {"features", "columns", "paths"}:
+            return False
+    else:
+        with path.open(encoding="utf-8") as file:
+            header = file.readline(_LONGEST_HEADER).rstrip("\n")
+        if not header.startswith("path,"):
+            return False
+        columns = header.removeprefix("path,").removeprefix("label,pixel_count,").split(",")
+    return bool(columns) and all(map(_FEATURE_COLUMN.fullmatch, columns))
+
+
+def _is_map(path: Path) -> bool:
+    match path.suffix.lower():
+        case ".zarr":
+            notes = json.loads((path / "zarr.json").read_bytes())["attributes"]
+            return bool(notes.keys() >= {"features", "classes", "window", "step"})
+        case ".npy":
+            with path.open("rb") as file:
+                file.seek(-len(MAP_MARK), os.SEEK_END)
+                return file.read() == MAP_MARK.encode()
+        case ".png":
+            return _png_software(path) == MAP_MARK
+    with tifffile.TiffFile(path) as tiff:
+        return bool(tiff.pages.first.software == MAP_MARK)
+
+
+def _png_software(path: Path) -> str | None:
+    with Image.open(path, formats=["PNG"]) as picture:
+        return picture.info.get("Software")
+
+
+def _is_page(path: Path, mark: str) -> bool:
+    with path.open("rb") as file:
+        return f'<meta name="generator" content="{mark}">'.encode() in file.read(1024)
+
+
+_PAGES = ".html", ".htm"
+CLASSIFIER = Kind("classifier", (), lambda path: stored_class(path) == "TextureClassifier")
+INDEX = Kind("index", (), lambda path: stored_class(path) == "TextureIndex")
+FEATURES = Kind("model", (), lambda path: False)  # An existing one is an input.
+TABLE = Kind("table", (".csv", ".npz"), _is_table)
+MAP = Kind("map", (".npy", ".tif", ".tiff", ".png", ".zarr"), _is_map)
+DEMO_PICTURE = Kind("demo picture", (".png",), lambda path: _png_software(path) == DEMO_MARK)
+EVALUATION_REPORT = Kind("evaluation report", _PAGES, lambda path: _is_page(path, EVALUATION_MARK))
+SEARCH_REPORT = Kind("search report", _PAGES, lambda path: _is_page(path, SEARCH_MARK))

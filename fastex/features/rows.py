@@ -1,0 +1,32 @@
+"""Features for a table, in which each row depends on its own pixels alone."""
+
+from typing import Any
+
+from .base import Describer, TextureTransformer
+
+
+class OwnRows(TextureTransformer):
+    """Stands in for features that would otherwise learn a range or a threshold from every row."""
+
+    learns = False
+
+    def __init__(
+        self, features: Any, channel: Any = None, channel_axis: int = -1, n_jobs: int | None = None
+    ) -> None:
+        self.features = features
+        self.channel = channel
+        self.channel_axis = channel_axis
+        self.n_jobs = n_jobs
+
+    def _describer(self) -> Describer:
+        return self.features._row_measurer()[0]
+
+    def _column_names(self) -> list[str]:
+        return self.features._row_measurer()[1]
+
+
+def for_rows(features: Any) -> Any:
+    """What to make a table with, in place of unfitted `features`."""
+    if isinstance(features, TextureTransformer) and features._row_measurer() is not None:
+        return OwnRows(features, features.channel, features.channel_axis, features.n_jobs)
+    return features

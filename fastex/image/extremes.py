@@ -1,0 +1,78 @@
+"""The lowest and highest values of an image, apart from a few wild ones such as hot pixels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+
+_MOST_WILD = 1024
+_NEIGHBOURS = 16  # How closely these follow each other shows how long a tail is by nature.
+_LEAST_GAP = 0.2  # As a share of the span of the other values.
+_GAP_FACTOR = 3
+_GROUP = 32
+
+
+class Extremes(NamedTuple):
+    low: float
+    high: float
+    has_wild: bool  # Whether some values lie outside.
+
+
+class Tails(NamedTuple):
+    """A sample's size, and at least `tail_length` values from each end of it, if it has so many."""
+
+    size: int
+    lowest: Array
+    highest: Array
+
+
+def tail_length(size: int) -> int:
+    return _most_wild(size) + _NEIGHBOURS + 1
+
+
+def find_tails(values: Array, length: int) -> Tails:
+    """The ends of a flat array, found without sorting it all."""
+    candidates = values
+    if len(values) > 2 * _GROUP * length:
+        # At least `length` values reach the `length`-th best of the groups' extremes.
+        groups = values[: len(values) // _GROUP * _GROUP].reshape(_GROUP, -1)
+        low, high = np.sort(groups.min(axis=0))[length - 1], np.sort(groups.max(axis=0))[-length]
+        beyond = values[(values < low) | (values > high)]
+        candidates = np.append(beyond, np.repeat([low, high], length))
+    ordered = np.sort(candidates)
+    return Tails(len(values), ordered[:length].copy(), ordered[-length:].copy())
+
+
+def tame_extremes(parts: Sequence[Tails]) -> Extremes:
+    """The extremes of all these parts' values, less a few that a wide gap parts from the rest."""
+    size = sum(part.size for part in parts)
+    if not size:
+        return Extremes(0.0, 0.0, False)
+    lowest = np.sort(np.concatenate([part.lowest for part in parts])).astype(np.float64)
+    highest = np.sort(np.concatenate([part.highest for part in parts]))[::-1].astype(np.float64)
+    most = _most_wild(size)
+    n_low = _count_wild(-lowest, -highest[most], size)
+    n_high = _count_wild(highest, lowest[most], size)
+    return Extremes(float(lowest[n_low]), float(highest[n_high]), n_low + n_high > 0)
+
+
+def _most_wild(size: int) -> int:
+    """One in a thousand, or a few in a small image. More are part of the texture."""
+    return min(max(size // 1000, 4), size // 50, _MOST_WILD)
+
+
+def _count_wild(falling: Array, floor: float, size: int) -> int:
+    """How many of the highest values are wild. `floor` is the other end of the range."""
+    most, reach = _most_wild(size), min(_NEIGHBOURS, size // 8)
+    if falling[0] - falling[most] <= _LEAST_GAP * (falling[most] - floor):
+        return 0
+    steps = -np.diff(falling[: most + reach + 1])
+    gaps, rest = steps[:most], falling[1 : most + 1]
+    spans, spreads = rest - floor, rest - falling[reach + 1 : most + reach + 1]
+    # Among a few whole numbers, one step is a large share of the span.
+    is_over_a_step = (gaps > spans) | (gaps > _GAP_FACTOR * steps[steps > 0].min())
+    is_wide = (spans > 0) & (gaps > _LEAST_GAP * spans) & (gaps > _GAP_FACTOR * spreads)
+    cuts = np.flatnonzero(is_wide & is_over_a_step)
+    return int(cuts[-1]) + 1 if len(cuts) else 0

@@ -1,0 +1,113 @@
+"""An image on another scale than the training images is refused, and a dim one is not."""
+
+import dask.array
+import numpy as np
+import pytest
+from helpers import labelled_tiles, photo
+
+import fastex
+
+TRAIN, LABELS = labelled_tiles(4)
+TEST = labelled_tiles(2, half=1)[0]
+
+
+def in_bits(image, bits):
+    return np.uint16(np.rint(image / 255 * (2**bits - 1)))
+
+
+FORMS = {
+    "8": lambda image: image,
+    "12": lambda image: in_bits(image, 12),
+    "14": lambda image: in_bits(image, 14),
+    "16": lambda image: in_bits(image, 16),
+    "0-1": lambda image: image / np.float32(255),
+    "0-255": lambda image: image.astype(np.float32),
+}
+
+
+def fitted(form, name="table"):
+    features = {
+        "default": fastex.TextureEmbedding(n_gaussians=2),
+        "dmd": fastex.DMDFisher(n_gaussians=2),
+    }
+    return fastex.TextureClassifier(features.get(name, name)).fit(
+        [*map(FORMS[form], TRAIN)], LABELS
+    )
+
+
+@pytest.mark.parametrize("name", ["default", "dmd", "ltp", "table"])
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        ("16", "12"),
+        ("12", "16"),
+        ("8", "14"),
+        ("8", "12"),
+        ("12", "8"),
+        ("0-1", "0-255"),
+        ("0-255", "0-1"),
+    ],
+)
+def test_another_scale_is_refused(name, trained, given):
+    model = fitted(trained, name)
+    for image in map(FORMS[given], TEST):
+        with pytest.raises(
+            ValueError, match=r"X\[0\]: is .* range 0–.* training images have range"
+        ):
+            model.predict([image])
+    with pytest.raises(ValueError, match="one scale"):
+        model.segment(image, window=32)
+
+
+@pytest.mark.parametrize("form", ["8", "12", "16", "0-1"])
+def test_the_limits_of_exposure(form):
+    model, images = fitted(form), [*map(FORMS[form], TRAIN)]
+    dimmest, brightest = min(images, key=np.max), max(images, key=np.max)
+    assert len(model.predict([(image / 4).astype(image.dtype) for image in images])) == 12
+    dark = (dimmest / 8.1).astype(dimmest.dtype)
+    dark[5, 5] = brightest.max()  # A hot pixel does not hide it.
+    with pytest.raises(ValueError, match="one scale"):
+        model.predict([dark])
+    if form in ("12", "0-1"):
+        assert len(model.predict([image * 4 for image in images])) == 12
+        with pytest.raises(ValueError, match="one scale"):
+            model.predict([brightest * 9])
+
+
+def test_a_dim_picture_in_a_wider_dtype_is_accepted():
+    dim = TRAIN[0] // 4
+    scores = fitted("8").decision_function([dim, dim * np.uint16(257), dim / 255])
+    np.testing.assert_allclose(scores[1:], scores[[0, 0]], atol=1e-4)
+
+
+def test_no_training_image_is_refused_though_only_some_were_learnt_from(monkeypatch):
+    monkeypatch.setattr("fastex.features.embedding._MAX_IMAGES", 2)
+    monkeypatch.setattr("fastex.models.compactor._MAX_IMAGES", 4)
+    images = [*TRAIN * 3, TRAIN[0] // 20]
+    index = fastex.TextureIndex(fastex.TextureEmbedding(n_gaussians=2)).fit(images)
+    assert index.search(images[-1:], 1)[1].tolist() == [[36]]
+
+
+def test_a_huge_image_may_be_mostly_dark(rng):
+    image = rng.integers(0, 5, (2600, 2600), np.uint8)
+    features = fitted("8").features_
+    with pytest.raises(ValueError, match="one scale"):
+        fastex.texture_map(dask.array.from_array(image), features, window=1300)
+    image[-200:, -200:] = photo("grass")[:200, :200]
+    assert np.isfinite(fastex.texture_map(image, features, window=1300)).all()
+
+
+def test_one_dark_band_is_no_change_of_scale():
+    image = np.dstack([TRAIN[0]] * 5)
+    features = fastex.GLCM().fit([image])
+    assert np.isfinite(features.transform([image // np.uint8([1, 1, 1, 1, 20])])).all()
+    with pytest.raises(ValueError, match="one scale"):
+        features.transform([image // 20])
+
+
+@pytest.mark.parametrize("name", ["default", "glcm"])
+def test_flat_black_against_flat_white(name):
+    flats = [np.full((64, 64), value, np.uint8) for value in (0, 0, 255, 255, 100)]
+    model = fastex.TextureClassifier(name).fit(flats[:4], list("bbww"))
+    assert model.predict(flats[:4]).tolist() == list("bbww")
+    assert np.isfinite(model.predict_proba([flats[4], TRAIN[0]])).all()
