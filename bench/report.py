@@ -10,7 +10,7 @@ from pathlib import Path
 
 lazy import matplotlib.pyplot as plt
 
-from . import gaps, scale, startup
+from . import commands, gaps, reading, scale, startup
 from .speed import floors, table, threads
 from .timing import header, machine, row
 
@@ -70,6 +70,8 @@ SECTIONS = {
     "threads": threads.print_scaling,
     "startup": startup.main,
     "scale": lambda: (scale.growth(), scale.workers()),
+    "reading": reading.main,
+    "commands": commands.main,
     "gaps": lambda: gaps.main(5),
     "narrower": narrower,
 }
