@@ -6,7 +6,6 @@ from typing import Any
 
 from ..features.base import ImageEstimator, TextureTransformer
 from ..features.names import make_features
-from ..io.bands import Layout
 from ..models.classifier import TextureClassifier
 from ..models.index import TextureIndex
 from ..models.parts import make_classifier
@@ -80,9 +79,6 @@ def load_features(
         stored.channel = model.channel
     if model.channel_axis != -1:
         stored.channel_axis = model.channel_axis
-    layout = getattr(stored, "layout_", Layout())
-    if isinstance(chosen := bands.get("channel"), tuple) and len(chosen) == len(layout.bands or ()):
-        stored.layout_ = layout._replace(bands=chosen)  # Columns are named for the bands measured.
     return model, stored.set_params(**bands)
 
 

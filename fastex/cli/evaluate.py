@@ -110,9 +110,16 @@ def _parts_to_use(found: Folder) -> tuple[Folder, str | None]:
     """The images to train and test on, and the name of any part to test on."""
     if found.parts is None:
         return found, None
-    # A competition's test part has no labels.
-    parts = ["train", *(p for p in ("validation", "test") if found.part(p).labels is not None)]
-    return found.part(*parts), parts[-1] if len(parts) > 1 else None
+    classes = {name: _classes(found.part(name)) for name in ("train", "validation", "test")}
+    parts = [name for name in ("train", "validation") if classes[name]]
+    # A competition's test part has no labels, or one folder such as "unknown".
+    if classes["test"] & (classes["train"] | classes["validation"]):
+        parts.append("test")
+    return found.part(*parts) if parts else found, parts[-1] if len(parts) > 1 else None
+
+
+def _classes(folder: Folder) -> set[str]:
+    return set() if folder.labels is None else set(folder.labels.tolist())
 
 
 def _show_copies(result: Any) -> None:

@@ -65,7 +65,10 @@ def index(
 
     with session(jobs, scheduler) as run, locked(output, waiting):
         is_update = outputs.holds(output, outputs.INDEX) and not rebuild
-        model = load_as(TextureIndex, output, {}) if is_update else asked
+        try:
+            model = load_as(TextureIndex, output, {}) if is_update else asked
+        except ValueError as error:
+            raise ValueError(f"{error}. To start anew, add --rebuild") from None
         if has_options and describe(asked) != describe(model):
             raise ValueError(f"{output}: was made with other options: drop them, or add --rebuild")
         labels = None if model.classifier is None else labelled(found, folder)[1]

@@ -1,65 +1,21 @@
 """What every transformer of images shares: reading, threads, errors and column names."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import Array, valid_jobs
-from ..descriptors.windows import Windows
 from ..image import scale
-from ..image.checking import CheckedImage, NothingCounts, Planes
+from ..image.checking import CheckedImage, Planes
 from ..image.sequences import ImageSequence, valid_images
-from ..io.bands import Layout, valid_layout
-from ..io.source import ImageError
+from ..io.bands import Layout, valid_channel, valid_layout
 from ..kernels.runtime import limit_threads
-
-type Describer = Callable[[CheckedImage], Array]
-
-
-class Mapper(NamedTuple):
-    """How to describe a grid of windows, with NaN for each that holds nothing."""
-
-    describe: Callable[[CheckedImage, Windows], Array]
-    halo: int  # Pixels round the windows that it needs.
-    load: int  # Numbers that it holds for each window.
-
-
-class PlanesMapper(NamedTuple):
-    """As `Mapper`, for all of an image's planes."""
-
-    describe: Callable[[Planes, Windows], Array]
-    halo: int
-    load: int
-
-
-def side_by_side(maps: list[Array]) -> Array:
-    """Join maps of the same windows. A window that is empty in one is empty in all."""
-    if len(maps) == 1:
-        return maps[0]
-    out = np.concatenate(maps, axis=2)
-    out[np.any([np.isnan(one[..., 0]) for one in maps], axis=0)] = np.nan
-    return out
-
-
-def cut_out_mapper(describer: Describer, n_features: int) -> Mapper:
-    """Describe each window on its own."""
-
-    def describe(image: CheckedImage, windows: Windows) -> Array:
-        out = np.full((*windows.shape, n_features), np.nan, np.float32)
-        for row, col in np.ndindex(windows.shape):
-            with suppress(NothingCounts):
-                out[row, col] = describer(
-                    image.crop(slice(*windows.rows[row]), slice(*windows.cols[col]))
-                )
-        return out
-
-    return Mapper(describe, 0, n_features)
+from .mapping import Describer, Mapper, PlanesMapper, cut_out_mapper, join_mappers
 
 
 class ImageEstimator(BaseEstimator):
@@ -127,6 +83,9 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """Return the name of each column. With several bands, it begins with its band's number."""
         check_is_fitted(self)
         numbers = getattr(self, "layout_", Layout()).bands
+        chosen = valid_channel(self.channel)
+        if isinstance(chosen, tuple) and len(chosen) == len(numbers or ()):
+            numbers = chosen  # Other bands may be measured than those that were learnt from.
         prefixes = [f"band{number}_" for number in numbers] if numbers else [""]
         pairs = zip(prefixes, self._by_band(), strict=True)
         return np.array(
@@ -177,33 +136,13 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             band._mapper([planes[number] for planes in sample], window)
             for number, band in enumerate(self._by_band())
         ]
-
-        def describe(planes: Planes, windows: Windows) -> Array:
-            pairs = zip(mappers, planes, strict=True)
-            return side_by_side([mapper.describe(plane, windows) for mapper, plane in pairs])
-
-        load = max(mappers[0].load, self.n_features_out())
-        return PlanesMapper(describe, mappers[0].halo, load)
+        return join_mappers(mappers, self.n_features_out())
 
     def _check_scale(self, pieces: Iterable[Planes], subject: str = "") -> None:
-        """Refuse an image on another scale. Features that depend on scale learn `peaks_`.
-
-        One piece that fits is enough, since a huge image may be mostly dark ground. And most of
-        its bands must be off, since one alone may be dark or bright for good reason.
-        """
+        """Refuse an image on another scale. Features that depend on scale learn `peaks_`."""
         bands = self._by_band()
-        if not hasattr(bands[0], "peaks_"):
-            return
-        refusal = None
-        for planes in pieces:
-            pairs = zip(bands, planes, strict=True)
-            verdicts = [scale.mismatch(plane, band._scale()) for band, plane in pairs]
-            causes = [cause for cause in verdicts if cause]
-            if "" in verdicts and verdicts.count("") >= len(causes):
-                return
-            refusal = refusal or next(iter(causes), None)
-        if refusal:
-            raise ImageError(f"{subject}is {refusal}")
+        if hasattr(bands[0], "peaks_"):
+            scale.check_scale(pieces, [band._scale() for band in bands], subject)
 
     def _scale(self) -> scale.Scale:
         return scale.Scale(self.peaks_, self.dimmest_)

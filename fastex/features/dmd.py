@@ -17,8 +17,9 @@ from ..image import scale
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
 from ..kernels.runtime import sum_ranges
-from .base import Describer, Mapper, TextureTransformer
+from .base import TextureTransformer
 from .fisher import term_names
+from .mapping import Describer, Mapper
 from .sampling import SamplePlan
 
 

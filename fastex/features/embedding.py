@@ -28,8 +28,9 @@ from ..image import scale
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
 from ..kernels.pairwise import inner_products
-from .base import Describer, Mapper, TextureTransformer
+from .base import TextureTransformer
 from .fisher import term_names
+from .mapping import Describer, Mapper
 from .pooling import PartEncoder
 from .sampling import SamplePlan, balanced_subset
 

@@ -16,11 +16,11 @@ from ..descriptors.cooccurrence.glcm import (
 from ..descriptors.windows import Windows, tally
 from ..image import scale
 from ..image.checking import CheckedImage, NothingCounts, OutOfRange
-from ..image.extremes import Tails, tail_length, tame_extremes
-from ..image.planes import counted_area, gapped_pixels, strip_height, within_range
+from ..image.planes import counted_area, gapped_pixels, strip_height, without_wild_pixels
 from ..image.sequences import ImageSequence
 from ..kernels.cooccurrence import label_pairs
-from .base import Describer, Mapper, TextureTransformer
+from .base import TextureTransformer
+from .mapping import Describer, Mapper
 
 _SAMPLE = 2**20
 _RANGE_SAMPLE = 4096
@@ -203,13 +203,9 @@ def _own_range(image: CheckedImage) -> tuple[CheckedImage, float, float]:
     dtype = image.array.dtype
     if dtype.itemsize == 1:
         return image, *{"b": (0, 1), "u": (0, 255), "i": (-128, 127)}[dtype.kind]
+    image = without_wild_pixels(image)
     pixels, rate = _some_pixels(image, _SAMPLE, 0)
-    pixels.sort()
-    ends = tail_length(len(pixels))
-    low, high, has_wild = tame_extremes([Tails(len(pixels), pixels[:ends], pixels[-ends:])])
-    if has_wild:
-        image, pixels = within_range(image, low, high), pixels[(low <= pixels) & (pixels <= high)]
-    return image, *_robust_range(pixels, rate)
+    return image, *_robust_range(np.sort(pixels), rate)
 
 
 def _some_pixels(image: CheckedImage, count: int, seed: int) -> tuple[Array, float]:

@@ -12,7 +12,8 @@ from ..descriptors.windows import Windows
 from ..image.checking import CheckedImage
 from ..kernels.runtime import map_ranges
 from ..kernels.windows import shares
-from .base import Describer, Mapper, TextureTransformer
+from .base import TextureTransformer
+from .mapping import Describer, Mapper
 
 MAX_CELLS_ACROSS = 256
 

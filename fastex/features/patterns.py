@@ -17,10 +17,10 @@ from ..descriptors.patterns.parameters import MAX_RADIUS
 from ..descriptors.wavelets import Cascade
 from ..image import scale
 from ..image.checking import CheckedImage
-from ..image.planes import grey_pixels
+from ..image.planes import grey_pixels, without_wild_pixels
 from ..image.sequences import ImageSequence
-from .base import Describer
 from .histograms import CircleHistograms, PatternHistograms
+from .mapping import Describer
 
 _GAUSSIAN = tuple(weight / 16 for weight in (1, 4, 6, 4, 1))
 _comparison = functools.lru_cache(maxsize=256)(Comparison)
@@ -261,7 +261,8 @@ class LTP(CircleHistograms):
         circle = self._circles()[0]
 
         def measure(_: int, image: CheckedImage) -> tuple[float, tuple[str, float]]:
-            return circle_means([image], *circle)[0] * scale.gain(image), scale.peak(image)
+            contrast = circle_means([without_wild_pixels(image)], *circle)[0]
+            return contrast * scale.gain(image), scale.peak(image)
 
         contrasts, peaks = zip(*images.map("Measuring contrast", measure), strict=True)
         trained = scale.training_scale(images, peaks)
@@ -285,7 +286,7 @@ class LTP(CircleHistograms):
             return features
 
         def describe(image: CheckedImage) -> Array:
-            threshold = circle_means([image], *circle)[0] / 2
+            threshold = circle_means([without_wild_pixels(image)], *circle)[0] / 2
             shares = with_threshold(threshold * scale.gain(image))._describer()(image)
             return np.append(shares, threshold)
 

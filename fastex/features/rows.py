@@ -1,8 +1,10 @@
 """Features for a table, in which each row depends on its own pixels alone."""
 
-from typing import Any
+from typing import Any, Self
 
-from .base import Describer, TextureTransformer
+from ..image.sequences import ImageSequence
+from .base import TextureTransformer
+from .mapping import Describer
 
 
 class OwnRows(TextureTransformer):
@@ -17,6 +19,12 @@ class OwnRows(TextureTransformer):
         self.channel = channel
         self.channel_axis = channel_axis
         self.n_jobs = n_jobs
+
+    def _fit(self, images: ImageSequence, y: Any) -> Self:
+        """Other files set the columns, but each one decides what its own fourth plane is."""
+        super()._fit(images, y)
+        self.layout_ = self.layout_._replace(fourth=None)
+        return self
 
     def _describer(self) -> Describer:
         return self.features._row_measurer()[0]

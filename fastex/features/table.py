@@ -10,8 +10,9 @@ from ..descriptors.cooccurrence.parameters import DIRECTIONS
 from ..descriptors.windows import Windows
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
-from .base import Describer, Mapper, TextureTransformer, side_by_side
+from .base import TextureTransformer
 from .glcm import GLCM
+from .mapping import Describer, Mapper, side_by_side
 from .patterns import LBP
 
 _PROPERTIES = ("contrast", "correlation", "homogeneity", "energy", "entropy", "variance")

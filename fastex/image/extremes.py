@@ -58,11 +58,21 @@ def tame_extremes(parts: Sequence[Tails]) -> Extremes:
     return Extremes(float(lowest[n_low]), float(highest[n_high]), n_low + n_high > 0)
 
 
+def unless_an_object(extremes: Extremes, points: Array, values: Array) -> Extremes:
+    """Take back the wild pixels, at `points`, if they make up a solid object with a texture."""
+    places = set(map(tuple, points.tolist()))
+    n_inner = sum({(y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)} <= places for y, x in places)
+    if 3 * n_inner <= len(places) or values.min() == values.max():
+        return extremes
+    return Extremes(min(extremes.low, values.min()), max(extremes.high, values.max()), False)
+
+
 def _most_wild(size: int) -> int:
     """One in a thousand, or a few in a small image. More are part of the texture."""
-    return min(max(size // 1000, 4), size // 50, _MOST_WILD)
+    return min(max(size // 1000, 4), size // 16, _MOST_WILD)
 
 
+@np.errstate(over="ignore")
 def _count_wild(falling: Array, floor: float, size: int) -> int:
     """How many of the highest values are wild. `floor` is the other end of the range."""
     most, reach = _most_wild(size), min(_NEIGHBOURS, size // 8)

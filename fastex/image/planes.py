@@ -9,7 +9,7 @@ from ..checks import Array
 from ..kernels import masks, tones
 from ..kernels.runtime import map_ranges, sum_ranges
 from .checking import CheckedImage
-from .extremes import Extremes, Tails, find_tails, tail_length, tame_extremes
+from .extremes import Extremes, Tails, find_tails, tail_length, tame_extremes, unless_an_object
 
 _STRIP_PIXELS = 2**17
 
@@ -42,6 +42,11 @@ def value_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
     value = np.empty(pixels.shape[:2], pixels.dtype)
     tones.value(pixels.reshape(-1), value.reshape(-1))
     return value
+
+
+def stored_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
+    """As `grey_pixels`, but a colour keeps its three values."""
+    return _for_kernels(image.array[top:bottom])
 
 
 def relative_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
@@ -90,19 +95,39 @@ def counted_area(image: CheckedImage) -> int:
     return sum_ranges(count, height, strip_height(width))
 
 
-def counted_extremes(image: CheckedImage, in_grey: bool) -> Extremes:
-    """The extremes of the values that count, less wild ones: of all three colours, or of grey."""
+def counted_extremes(image: CheckedImage, tone: Any = grey_pixels) -> Extremes:
+    """The extremes of the values that count, less a few that lie far from the rest."""
     height, width = image.shape
     length = tail_length(3 * height * width)
 
     def strip(top: int, bottom: int) -> Tails:
-        pixels = (
-            grey_pixels(image, top, bottom) if in_grey else _for_kernels(image.array[top:bottom])
-        )
-        valid = valid_pixels(image, top, bottom)
+        pixels, valid = tone(image, top, bottom), valid_pixels(image, top, bottom)
         return find_tails((pixels if valid is None else pixels[valid]).reshape(-1), length)
 
     return tame_extremes(map_ranges(strip, height if width else 0, 8 * strip_height(width)))
+
+
+def grey_extremes(image: CheckedImage) -> Extremes:
+    """The extremes of the greys that count, less wild pixels. A small object is not wild."""
+    extremes = counted_extremes(image)
+    if not extremes.has_wild:
+        return extremes
+
+    def strip(top: int, bottom: int) -> tuple[Array, Array]:
+        grey = gapped_pixels(image.crop(slice(top, bottom)))[0].astype(np.float64)
+        is_outside = (grey < extremes.low) | (grey > extremes.high)
+        return np.argwhere(is_outside) + np.array([top, 0]), grey[is_outside]
+
+    strips = map_ranges(strip, image.shape[0], strip_height(image.shape[1]))
+    return unless_an_object(extremes, *map(np.concatenate, zip(*strips, strict=True)))
+
+
+def without_wild_pixels(image: CheckedImage) -> CheckedImage:
+    """The image less its hot pixels and the like. In 8 bits, none is far enough out to matter."""
+    if image.array.dtype.itemsize == 1:
+        return image
+    low, high, has_wild = grey_extremes(image)
+    return within_range(image, low, high) if has_wild else image
 
 
 def within_range(image: CheckedImage, low: float, high: float) -> CheckedImage:

@@ -1,21 +1,21 @@
 """The scale rule of estimators: one picture gives one answer, whatever its dtype."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import valid_number
 from ..io.source import ImageError
-from .checking import CheckedImage
-from .planes import counted_extremes, valid_pixels
+from .checking import CheckedImage, Planes
+from .planes import counted_extremes, stored_pixels, valid_pixels
 from .sequences import ImageSequence
 
 # Between a quarter of the exposure, which a lamp may give, and an eighth, which is another scale.
 _MAX_RATIO = 5
 _MAX_DTYPE_RATIO = 16  # Between the training images of two dtypes.
-_FOURTEEN_BITS = 2**14 / 65535  # The most that uint16 reaches with two bits to spare, after `gain`.
+_TWELVE_BITS, _FOURTEEN_BITS = 4097 / 65535, 2**14 / 65535  # Just past their peaks in uint16.
 _GLANCE = 16  # Pixels along each side.
 
 
@@ -50,7 +50,7 @@ def training_gain(peaks: dict[str, float], parameter: str) -> float:
 
 def peak(image: CheckedImage) -> tuple[str, float]:
     """The name of the image's dtype, and its largest magnitude after `gain`, less wild pixels."""
-    low, high, _ = counted_extremes(image, in_grey=False)
+    low, high, _ = counted_extremes(image, stored_pixels)
     return image.array.dtype.name, max(-low, high) * gain(image)
 
 
@@ -76,22 +76,41 @@ def training_scale(images: ImageSequence, peaks: Sequence[tuple[str, float]]) ->
     return Scale(by_dtype, min((value for _, value in peaks if value), default=0.0))
 
 
-def mismatch(image: CheckedImage, trained: Scale) -> str | None:
+def check_scale(pieces: Iterable[Planes], trained: list[Scale], subject: str) -> None:
+    """Refuse an image that is on another scale than its bands' training images.
+
+    One piece that fits is enough, since a huge image may be mostly dark ground. And most of its
+    bands must be off, since one alone may be dark or bright for good reason.
+    """
+    refusal = None
+    for planes in pieces:
+        verdicts = [*map(_mismatch, planes, trained, strict=True)]
+        causes = [cause for cause in verdicts if cause]
+        if "" in verdicts and verdicts.count("") >= len(causes):
+            return
+        refusal = refusal or next(iter(causes), None)
+    if refusal:
+        raise ImageError(f"{subject}is {refusal}")
+
+
+def _mismatch(image: CheckedImage, trained: Scale) -> str | None:
     """Why the image is on another scale; "" if it is not; None if it is flat, and shows none."""
     dtype, brightest = image.array.dtype.name, max(trained.peaks.values())
     is_new = dtype not in trained.peaks
     lowest, highest = (trained.dimmest or 0) / _MAX_RATIO, brightest * _MAX_RATIO or np.inf
     if trained.dimmest is None and is_new:
         lowest = brightest / _MAX_DTYPE_RATIO
-    # Cameras put 10 to 14 bits in uint16. Beside another dtype, that looks just like dim light.
-    may_lack_bits = is_new and dtype == "uint16" and brightest > 2 * _FOURTEEN_BITS
+    if dtype == "uint16":  # What fits in 12 bits gets no more room than dim light needs.
+        lowest = max(lowest, min((trained.dimmest or 0) / 4, _TWELVE_BITS))
+    # Cameras put 10 to 14 bits in 16. After another dtype, that looks just like dim light.
+    may_lack_bits = is_new and dtype in ("uint16", "int16") and brightest > 2 * _FOURTEEN_BITS
     if is_new and dtype == "uint8" and trained.peaks.keys() == {"uint16"}:
         highest = 2 * brightest if 0 < brightest < _FOURTEEN_BITS else highest
     floor = max(lowest, _FOURTEEN_BITS) if may_lack_bits else lowest
     if _is_plainly_between(image, floor / gain(image), highest / gain(image)):
         return ""
 
-    low, high, _ = counted_extremes(image, in_grey=False)
+    low, high, _ = counted_extremes(image, stored_pixels)
     if low == high:
         return None
     value = max(-low, high) * gain(image)
@@ -101,7 +120,7 @@ def mismatch(image: CheckedImage, trained: Scale) -> str | None:
     if value < floor and not _is_widened(image):
         return (
             f"{_both_ranges(dtype, value, trained.peaks)}. If it is dim, and not of 14 bits or "
-            "fewer, divide it by 65535"
+            "fewer, divide it by its dtype's maximum"
         )
     return ""
 

@@ -186,7 +186,7 @@ def valid_images(X: Any, channel: Any = None, channel_axis: int = -1) -> ImageSe
     if isinstance(X, str | os.PathLike):
         raise ValueError("X is one path: pass [path], or for a folder load_folder(path).paths")
     if hasattr(X, "__array__") or hasattr(X, "__array_interface__"):
-        X = _valid_stack(np.asanyarray(X))
+        X = _valid_stack(np.asanyarray(X), channel_axis)
     elif not isinstance(X, Iterable):
         raise ValueError(f"X must be a sequence of images or paths, not {type(X).__name__}")
     elif not isinstance(X, Sequence):
@@ -194,9 +194,11 @@ def valid_images(X: Any, channel: Any = None, channel_axis: int = -1) -> ImageSe
     return ImageSequence(X, np.arange(len(X)), channel, channel_axis)
 
 
-def _valid_stack(X: Array) -> Array:
+def _valid_stack(X: Array, channel_axis: int) -> Array:
     if X.dtype.kind in "OUT":
         return X[:, 0] if X.ndim == 2 and X.shape[1] == 1 else X  # A table's column of paths.
-    if X.ndim < 3 or (X.ndim == 3 and X.shape[2] in (1, 3, 4)):
+    # A last axis this short is one of bands, and not a width.
+    is_narrow = X.ndim == 3 and X.shape[2] <= np.clip(min(X.shape[:2]) // 2, 4, 16)
+    if X.ndim < 3 or is_narrow or (X.ndim == 3 and channel_axis != -1):
         raise ValueError(f"X of shape {X.shape} is one image, not several: pass [image]")
     return X

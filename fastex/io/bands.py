@@ -111,6 +111,8 @@ def select(source: Source, channel: Channel, layout: Layout | None = None) -> Se
             role = fourth_role(source)
             if role == "band" and learnt in ("constant", "mask"):
                 role = "mask" if learnt == "mask" else "constant"
+            elif role == "constant" and layout and _names_the_fourth(layout.bands):
+                role = "band"
 
     bands, is_picture = _choose(source.form, channel, role)
     if layout is not None:
@@ -150,9 +152,12 @@ def fourth_role(source: Source) -> Role:
     n_pixels = n_clear = n_varied_tiles = 0
     n_brightest = Counter[float]()
     for box in tiles(source.size([_FOURTH])):
-        plane = np.ascontiguousarray(source.read(box, [_FOURTH]).values)
+        values, missing, _ = source.read(box, [_FOURTH])
+        plane = np.ascontiguousarray(values)
+        if missing is not None and (in_first := source.read(box, [0]).missing) is not None:
+            plane = plane[~(missing & in_first) | (plane == 0)]  # No-data of 255 is not "opaque".
         if not plane.size:
-            return "constant"
+            continue
         low, high = (np.nan_to_num(end.reduce(plane, None)).item() for end in (np.fmin, np.fmax))
         extremes |= {low, high}
         n_pixels += plane.size
@@ -161,7 +166,7 @@ def fourth_role(source: Source) -> Role:
         n_varied_tiles += low != high
         if n_varied_tiles == _ENOUGH_TILES:
             break
-    if len(extremes) == 1:
+    if len(extremes) <= 1:
         return "constant"
     brightest = max(extremes)
     is_full_scale = brightest >= 1 and np.log2(brightest + 1.0).is_integer()
@@ -196,11 +201,11 @@ def _check_layout(layout: Layout, n_bands: int, is_picture: bool) -> None:
     found = "1 band" if n_bands == 1 else f"{n_bands} bands"
     if layout.bands is None and not is_picture:
         raise ImageError(
-            f"has {found}, but the training images are grey or RGB: "
-            "choose a band with channel=N (--channel N), or train on images like this one"
+            f"has {found}, but the features were fitted on grey or RGB images: "
+            "choose a band with channel=N (--channel N), or fit on images like this one alone"
         )
     if layout.bands is not None and len(layout.bands) != n_bands:
-        raise ImageError(f"has {found}, but the training images have {len(layout.bands)}")
+        raise ImageError(f"has {found}, but the features were fitted on {len(layout.bands)}")
 
 
 def _is_drawing(source: Source, selection: Selection) -> bool:

@@ -25,10 +25,12 @@ _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found", "System V
 
 
 _PART_WORDS = {
-    **dict.fromkeys(["train", "training", "trn"], "train"),
-    **dict.fromkeys(["val", "valid", "validate", "validation", "dev", "eval"], "validation"),
+    **dict.fromkeys(["train", "training", "trn", "trainval"], "train"),
+    **dict.fromkeys(["val", "valid", "validate", "validation", "dev"], "validation"),
     **dict.fromkeys(["test", "testing", "tests", "tst", "holdout"], "test"),
+    **dict.fromkeys(["eval", "evaluation"], "either"),
 }
+_WRAPPERS = "images", "image", "imgs", "img", "data"  # Between a part and its classes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,12 +83,20 @@ def load_folder(path: str | os.PathLike[str]) -> Folder:
         # macOS stores accents apart from their letters; a keyboard does not.
         return [unicodedata.normalize("NFC", "".join(one[depth : depth + 1])) for one in subfolders]
 
-    first, second = names(0), names(1)
-    if parts := _parts(first, has_classes=any(second)):
-        labels = [label if part else "" for label, part in zip(second, parts, strict=True)]
+    first = names(0)
+    if parts := _parts(first, has_classes=any(names(1))):
+        wrapped = {name for name in set(first) if _is_wrapped(name, first, names(1))}
+        subfolders = [one[name in wrapped :] for one, name in zip(subfolders, first, strict=True)]
+        labels = [label if part else "" for label, part in zip(names(1), parts, strict=True)]
         return Folder(paths, _column(labels), _column(names(2)), _column(parts))
-    parts = _parts(second, has_classes=False)
-    return Folder(paths, _column(first), _column(second), _column(parts))
+    groups = names(1)
+    return Folder(paths, _column(first), _column(groups), _column(_parts(groups, False)))
+
+
+def _is_wrapped(part: str, first: list[str], second: list[str]) -> bool:
+    """Whether all of a part lies in one folder that is no class, as in train/train/<class>."""
+    inner = {name for outer, name in zip(first, second, strict=True) if outer == part}
+    return len(inner) == 1 and inner.pop().lower() in (part.lower(), *_WRAPPERS)
 
 
 def _column(names: Any) -> Array | None:
@@ -96,11 +106,13 @@ def _column(names: Any) -> Array | None:
 def _parts(folders: list[str], has_classes: bool) -> list[str]:
     """Each image's part, if these folders are parts. A class may be called "train" too."""
     meanings = {name: _part_of(name) for name in set(folders) if name}
+    either = "validation" if "test" in meanings.values() else "test"
+    meanings = {name: either if part == "either" else part for name, part in meanings.items()}
     kinds = set(meanings.values())
-    are_all_parts = "" not in kinds and (len(kinds) > 1 or has_classes)
+    is_lone_training_part = list(meanings.values()) == ["train"] and has_classes
     # Beside two parts that hold classes, another folder is something else, such as "unlabelled".
-    has_two_parts = len(kinds - {""}) > 1 and has_classes
-    if "train" in kinds and (are_all_parts or has_two_parts):
+    are_parts = len(kinds - {""}) > 1 and (has_classes or "" not in kinds)
+    if is_lone_training_part or are_parts:
         return [meanings.get(name, "") for name in folders]
     return []
 
@@ -110,6 +122,8 @@ def _part_of(name: str) -> str:
     words = re.findall("[a-z]+", name.lower())
     words = [re.sub("(data)?set$|data$|images$", "", word) for word in words]
     parts = {_PART_WORDS[word] for word in words if word in _PART_WORDS}
+    if parts == {"train", "validation"}:
+        return "train"
     return parts.pop() if len(parts) == 1 else ""
 
 

@@ -61,7 +61,7 @@ class Dataset:
             if self.file.tags(ns="OVERVIEWS"):
                 raise ImageError("names another file as its overviews, which is not supported")
             self._has_mask = any(
-                MaskFlags.alpha not in flags and flags in ([], [MaskFlags.per_dataset])
+                not flags or (MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags)
                 for flags in self.file.mask_flag_enums
             )
             self.nodata = self.file.nodatavals if nodata is None else [nodata] * self.file.count

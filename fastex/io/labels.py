@@ -8,7 +8,7 @@ import numpy as np
 from ..checks import Array
 from .bands import Role, Selection, fourth_role
 from .reading import open_source
-from .source import EVERYTHING, Box, ImageError, Source, naming
+from .source import EVERYTHING, Box, ImageError, Source, naming, tiles
 
 _LEAST_SOFT_VALUES = 3  # Fewer thin labels than this may well be outlines.
 
@@ -17,7 +17,7 @@ def read_labels(path: str | os.PathLike[str]) -> Array:
     """Read a label image, as (H, W) integers.
 
     The labels are the stored values, or a palette's indices. An RGB colour is the label 0xRRGGBB,
-    so that it is the same in every file. Black, transparent and no-data pixels are 0.
+    so that it is the same in every file. Black in RGB, transparency and no-data are 0.
 
     Raises
     ------
@@ -35,7 +35,7 @@ class LabelImage:
     def __init__(self, source: Source) -> None:
         if source.lossy_format:
             raise ImageError(
-                f"is a {source.lossy_format}, whose lossy compression changes labels: "
+                f"is a {source.lossy_format}, whose compression may be lossy, and change labels: "
                 "save it as PNG or an uncompressed TIFF"
             )
         kind, n_bands, is_in_doubt = source.form
@@ -46,16 +46,18 @@ class LabelImage:
         self._source = source
         self._selection = Selection(bands, True, role, uses_alpha=source.has_alpha)
         self.shape = source.size(bands)
+        has_alpha = role is not None or (source.has_alpha and not source.is_alpha_a_key)
+        self._are_strokes_black = has_alpha and self._shows_only_black()
 
     def __getitem__(self, box: Box) -> Array:
         with naming(self._source.path):
             values, missing = self._selection.read(self._source, box)
+        if self._are_strokes_black:
+            return np.ones(values.shape[:2], np.uint8) if missing is None else 1 - missing[..., 0]
         if missing is not None:
             values = np.where(missing, values.dtype.type(0), values)
         if values.dtype.kind == "f":
             values = np.where(np.isnan(values), 0, values)
-        if missing is not None and self._source.nodata is None and not values.any():
-            return (~missing[..., 0]).astype(np.uint8)  # Black strokes on a transparent ground.
         if values.shape[2] == 1 or (values == values[..., :1]).all():
             return values[..., 0]
         if values.dtype.kind != "u" or values.itemsize > 2:
@@ -66,6 +68,16 @@ class LabelImage:
         if np.mean(colours[:, 1:] != colours[:, :-1]) > 0.5 and len(np.unique(colours)) > 256:
             raise ImageError("is a colour picture, and not flat regions of colour")
         return colours
+
+    def _shows_only_black(self) -> bool:
+        """Whether it is black strokes on a transparent ground."""
+        has_ground = False
+        for box in tiles(self.shape):
+            values, missing = self._selection.read(self._source, box)
+            if (values if missing is None else values[~missing]).any():
+                return False
+            has_ground |= missing is not None
+        return has_ground
 
 
 class MaskImage(LabelImage):
@@ -93,28 +105,29 @@ def valid_regions(labels: Any, shape: tuple[int, ...]) -> Array:
     if n_soft := _count_soft_values(labels):
         raise ImageError(
             f"labels have soft edges: {n_soft} values lie only along the borders between others, "
-            "as after smoothing or anti-aliasing. Threshold them, or resize by nearest neighbour"
+            "as after smoothing or lossy compression. Threshold them, or resize without smoothing"
         )
     return labels
 
 
 def _count_soft_values(labels: Array) -> int:
-    """How many labels are only steps on a slope between others, if most are. Otherwise 0."""
+    """How many labels are only steps on a slope or specks of ringing, if most are. Or else 0."""
     centre = labels[1:-1, 1:-1]
     around = labels[:-2, 1:-1], labels[2:, 1:-1], labels[1:-1, :-2], labels[1:-1, 2:]
-    lowest = np.minimum(np.minimum(*around[:2]), np.minimum(*around[2:]))
-    highest = np.maximum(np.maximum(*around[:2]), np.maximum(*around[2:]))
-    on_slopes = centre[(lowest < centre) & (centre < highest)]
-    is_flat = lowest == highest
+    is_edge = (around[0] != centre) | (around[1] != centre)
+    is_edge |= (around[2] != centre) | (around[3] != centre)
     # Thin stripes and noise have slopes too, but no flat ground for them to lie between.
-    if not len(on_slopes) or np.count_nonzero(is_flat) < centre.size / 4:
+    if not 0 < np.count_nonzero(is_edge) < 0.75 * centre.size:
         return 0
-    values, sizes = np.unique(centre[~is_flat], return_counts=True)
-    n_on_slopes = np.bincount(values.searchsorted(on_slopes), minlength=len(values))
-    is_soft = n_on_slopes > 0.75 * sizes
+    edge, neighbours = centre[is_edge], np.array([side[is_edge] for side in around])
+    is_on_slope = (neighbours.min(axis=0) < edge) & (edge < neighbours.max(axis=0))
+    is_speck = (neighbours == edge).sum(axis=0) <= 1
+    values, numbers, sizes = np.unique(edge, return_inverse=True, return_counts=True)
+    is_soft = np.bincount(numbers, is_on_slope | is_speck) > 0.75 * sizes
     if np.count_nonzero(is_soft) < max(_LEAST_SOFT_VALUES, len(values) / 2):
         return 0
-    # Tiny cells that are numbered in order make a slope too, but with no plateau at its top.
-    _, upper_sizes = np.unique(centre[centre > np.median(values[is_soft])], return_counts=True)
-    has_plateau = upper_sizes.max() > max(3 * sizes[is_soft].max(), 10 * np.median(upper_sizes))
-    return int(np.count_nonzero(is_soft)) if has_plateau else 0
+    # Tiny cells and thin lines look the same, but have no plateau above them.
+    is_plateau = ~is_edge & (centre > np.median(values[is_soft]))
+    plateau = np.unique(centre[is_plateau], return_counts=True)[1].max(initial=0)
+    is_real = plateau > max(sizes[is_soft].max(), 4 * np.median(sizes[is_soft]))
+    return int(np.count_nonzero(is_soft)) if is_real else 0

@@ -11,12 +11,15 @@ from .folders import IMAGE_SUFFIXES, load_folder
 type _Key = tuple[str, ...]  # A file's folders, and then its bare name.
 
 _MASK_WORDS = (
-    "(?:cp_|sam_|nuclei_|cell_)?(?:masks?|labels?|lbl|gt)|seg|segmentation|segmented|annotations?"
-    "|ann|rois?|instances?|labell?ing|label_?ids|ground_?truth|simple segmentation"
-    "|object identities|scribbles"
+    "(?:(?:cp|sam|nuclei|cell|colou?r|watershed|gtfine)_)?(?:masks?|labels?|label_?ids|instance_?ids)"
+    "|lbl|gt|seg|segmentation|segmented|annotations?|anno?|rois?|instances?|labell?ing"
+    "|ground_?truth|simple segmentation|object identities|scribbles"
 )
-_MASK_NAME = re.compile(f"(.+?)[-_. ]+(?:{_MASK_WORDS})|(?:{_MASK_WORDS})[-_. ]+(.+)")
-_IMAGE_NAME = re.compile("(.+)[-_. ](?:img|image|raw)|(?:img|image|raw)[-_. ](.+)")
+_IMAGE_WORDS = "img|image|raw|rgb|sat|leftimg8bit"
+_MASK_NAME, _IMAGE_NAME = (
+    re.compile(rf"(.+?)[-_. ]+(?:{words})|(?:{words})(?:[-_. ]+|(?=\d))(.+)")
+    for words in (_MASK_WORDS, _IMAGE_WORDS)
+)
 
 
 class Pairing(NamedTuple):
@@ -34,8 +37,7 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
     mask_files, root = load_folder(folder).paths, folder.resolve()
     images = [path for path in paths if root not in (path.parent.resolve() / path.name).parents]
     if not images:
-        images = [path for path in paths if not _MASK_NAME.fullmatch(_key(path)[-1])]
-        mask_files = [path for path in mask_files if _MASK_NAME.fullmatch(_key(path)[-1])]
+        images, mask_files = _part_from_masks(paths, mask_files)
     if not images or not mask_files:
         raise ValueError(f"{folder}: holds the images themselves: name a folder of label images")
 
@@ -73,6 +75,18 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
 
     verdicts = {position: verdict(choices[path]) for position, path in enumerate(images)}
     return Pairing(images, verdicts, mask_files)
+
+
+def _part_from_masks(paths: list[Path], files: list[Path]) -> tuple[list[Path], list[Path]]:
+    """Tell images from masks in one folder: a mask is named for another file there."""
+    keys = {path: _key(path.parent.resolve() / path.name) for path in (*paths, *files)}
+    names = {*keys.values(), *(_without(_IMAGE_NAME, key) for key in keys.values())}
+    masks = {
+        path
+        for path, key in keys.items()
+        if key != (bare := _without(_MASK_NAME, key)) and bare in names
+    }
+    return [path for path in paths if path not in masks], [path for path in files if path in masks]
 
 
 def _key(path: Path) -> _Key:

@@ -39,7 +39,7 @@ MAX_PIXELS = 178_956_970  # Pillow's own limit.
 
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # Markers that give the size.
-_JPEG_METADATA = 0xE1
+_JPEG_LOSSLESS, _JPEG_METADATA = 0xC3, 0xE1
 _XMP_ORIENTATION = re.compile(rb'tiff:Orientation(?:="|>)([1-8])')
 _JPEG_2000_SIGNATURES = b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"
 _OTHER_SIGNATURES = b"GIF8", b"BM", b"RIFF", PNG_SIGNATURE, JPEG_SIGNATURE
@@ -52,6 +52,7 @@ _GDAL_DRIVERS = {
     "MPO": "JPEG",
     "JPEG2000": "JP2OpenJPEG",
     "BMP": "BMP",
+    "PPM": "PNM",
     "GIF": "GIF",
     "WEBP": "WEBP",
 }
@@ -65,6 +66,7 @@ class _Picture(NamedTuple):
     format: str | None
     orientation: int = 1
     is_lossy: bool = False
+    are_bands: bool = False  # Whether the last of two is a band after all.
 
 
 def open_picture(path: str, data: bytes, as_labels: bool, nodata: float | None) -> Source:
@@ -84,7 +86,7 @@ def open_picture(path: str, data: bytes, as_labels: bool, nodata: float | None) 
 
     piece, form = _split(picture)
     driver = _GDAL_DRIVERS.get(picture.format or "")
-    if driver and gdal.side_files(path):
+    if driver and (gdal.side_files(path) or (driver == "JPEG" and _has_appended_mask(data))):
         with closing(gdal.Dataset(path, driver, nodata)) as dataset:
             bands = range(min(dataset.file.count, form.n_bands))
             missing = dataset.missing(EVERYTHING, bands, dataset.read(EVERYTHING, bands))
@@ -99,6 +101,8 @@ def open_picture(path: str, data: bytes, as_labels: bool, nodata: float | None) 
     source.orientation = picture.orientation
     source.lossy_format = picture.format if picture.is_lossy else None
     source.nodata = nodata
+    # A grey or RGB PNG may name one transparent colour, which is how GDAL saves no-data.
+    source.is_alpha_a_key = picture.format == "PNG" and data[25] in (0, 2)
     return source
 
 
@@ -145,7 +149,7 @@ def _split(picture: _Picture) -> tuple[Piece, Form]:
     count = samples.shape[2]
     if count in (1, 3):
         return Piece(samples), Form("picture", count)
-    if picture.format == "JPEG2000" and count >= 4:  # Satellites' bands come in this format too.
+    if picture.are_bands or (picture.format == "JPEG2000" and count >= 4):  # As from satellites.
         return Piece(samples), Form("picture" if count == 4 else "bands", count, count == 4)
     return Piece(samples[..., :-1], None, samples[..., -1]), Form("picture", count - 1)
 
@@ -154,6 +158,8 @@ def _open_with_pillow(data: bytes) -> Image.Image:
     try:
         opened = Image.open(io.BytesIO(data))
     except UnidentifiedImageError:
+        if data.startswith(JPEG_SIGNATURE) and data.endswith(_JPEG_END):
+            raise ImageError("is a variant of JPEG that is not supported") from None
         if len(data) < 8 or data.startswith(_OTHER_SIGNATURES) or data[4:12] == b"ftypavif":
             raise ImageError("is cut off or damaged") from None
         raise ImageError("is not an image, or its format is not supported") from None
@@ -188,12 +194,28 @@ def _by_pillow(opened: Image.Image, as_labels: bool) -> Array:
     has_alpha = opened.has_transparency_data
     if as_labels and opened.mode in ("1", "P"):
         numbers = np.asarray(opened.convert("L")) // 255 if opened.mode == "1" else np.array(opened)
+        if opened.mode == "P":
+            _check_background(opened, numbers)
         alpha = [np.asarray(opened.convert("RGBA"))[..., 3]] if has_alpha else []
         return np.dstack([numbers, *alpha])
     if opened.mode not in _PLAIN_MODES or "transparency" in opened.info:
         mode = "L" if opened.mode in ("1", "L") else "RGB"
         opened = opened.convert(mode + "A" * has_alpha)
     return np.array(opened)
+
+
+def _check_background(opened: Image.Image, indices: Array) -> None:
+    """Refuse labels whose palette an optimiser has ordered, so that 0 is not their black ground."""
+    colours = np.reshape(opened.getpalette() or [0] * 3, (-1, 3))
+    sizes = np.bincount(indices.reshape(-1))
+    ground = int(sizes.argmax())
+    is_renumbered = 0 < ground < len(colours) and sizes.all() and colours[0].any()
+    border = np.concatenate([indices[0], indices[-1], indices[:, 0], indices[:, -1]])
+    if is_renumbered and not colours[ground].any() and np.mean(border == ground) > 0.5:
+        raise ImageError(
+            f"has a black background that is index {ground} of its palette, where the indices are "
+            "the labels and 0 is the background: save it as grey or RGB"
+        )
 
 
 def _orientation(opened: Image.Image) -> int:
@@ -239,6 +261,7 @@ def _plain_jpeg(data: bytes) -> _Picture | None:
         if marker in _JPEG_FRAMES:
             height, width, n_components = struct.unpack_from(">xHHB", data, start)
             _check_size(height, width)
+            is_lossy = marker != _JPEG_LOSSLESS
         elif marker == _JPEG_METADATA and data.startswith(b"Exif\0\0", start):
             exif = Image.Exif()
             with suppress(SyntaxError, struct.error):  # Bad metadata does not spoil the pixels.
@@ -252,7 +275,13 @@ def _plain_jpeg(data: bytes) -> _Picture | None:
             return None
     if n_components not in (1, 3) or not data.startswith(_JPEG_SCAN, position):
         return None
-    return _Picture(imagecodecs.jpeg8_decode(data), "JPEG", orientation or 1, is_lossy=True)
+    return _Picture(imagecodecs.jpeg8_decode(data), "JPEG", orientation or 1, is_lossy)
+
+
+def _has_appended_mask(data: bytes) -> bool:
+    """GDAL puts a JPEG's mask after its end, and then the position of that end."""
+    end = int.from_bytes(data[-4:], "little")
+    return data[max(end - 2, 0) : end] == _JPEG_END
 
 
 def _jpeg_2000(data: bytes, as_labels: bool) -> _Picture:
@@ -267,7 +296,10 @@ def _jpeg_2000(data: bytes, as_labels: bool) -> _Picture:
         samples = imagecodecs.jpeg2k_decode(data)
         if depth < 7 and not as_labels and b"pclr" not in data[:stream]:
             samples = stretch(samples, 2 ** (depth + 1) - 1)
-    return _Picture(samples, "JPEG2000", 1, is_lossy_jpeg_2000(data))
+    # The box of channel definitions gives the second channel's type: 1 or 2 for opacity.
+    has_alpha = re.search(rb"cdef\0\x02.{8}\0[\x01\x02]", data[:stream], re.DOTALL)
+    is_lossy = is_lossy_jpeg_2000(data)
+    return _Picture(samples, "JPEG2000", is_lossy=is_lossy, are_bands=not has_alpha)
 
 
 def is_lossy_jpeg_2000(data: bytes) -> bool:

@@ -13,7 +13,7 @@ from .bands import Role, fourth_role, select, valid_channel
 from .gdal import TIFF_SIGNATURES
 from .pictures import JPEG_SIGNATURE, PNG_SIGNATURE, open_picture
 from .source import Form, ImageError, Source, decoding, naming
-lazy from .tiff import TiffSource
+lazy from .tiff import open_tiff
 
 MAX_PICTURE_BYTES = 2**32  # Far over what the largest allowed PNG or JPEG takes.
 
@@ -109,7 +109,7 @@ def _open(
     with file:
         start = file.read(2**16)
         if start.startswith(TIFF_SIGNATURES):
-            return TiffSource(path, as_labels, in_pieces, nodata)
+            return open_tiff(path, as_labels, in_pieces, nodata)
         if start.startswith(NPY_SIGNATURE):
             return open_array(path, channel_axis, nodata)
         if len(start) == 2**16 and os.fstat(file.fileno()).st_size > MAX_PICTURE_BYTES:

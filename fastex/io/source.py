@@ -48,7 +48,9 @@ def decoding() -> Iterator[None]:
         if isinstance(error, OSError) and error.errno:
             raise
         cause = str(error.__cause__ or error)
-        is_unsupported = re.search("unsupported|not supported|not implemented", cause, re.I)
+        is_unsupported = re.search(
+            "unsupported|not supported|not implemented|Python objects", cause, re.I
+        )
         if is_unsupported or isinstance(error, NotImplementedError):
             raise ImageError(f"is a variant that is not supported: {cause}") from error
         raise ImageError(f"is cut off or damaged: {cause}") from error
@@ -89,6 +91,7 @@ class Source:
     form: Form
     path: str | None = None
     has_alpha = False
+    is_alpha_a_key = False  # Whether the alpha only stands for a no-data value.
     nodata: float | None = None
     lossy_format: str | None = None  # Its name, if the compression may have changed labels.
     gdal_driver: str | None = None

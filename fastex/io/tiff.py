@@ -1,6 +1,7 @@
 """The structure of a TIFF: which pages are planes of the image, and what its bands are."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -9,22 +10,39 @@ lazy from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
-from .source import Box, Form, ImageError, Piece, Source, decoding
-from .tiff_planes import (
-    ORIENTATION,
+from .source import Box, Decoded, Form, ImageError, Piece, Source, decoding, is_nodata
+from .tiff_colours import (
     Options,
-    Plane,
     count_bands,
+    has_colour_palette,
     has_true_alpha,
     is_in_doubt,
     is_picture,
 )
+from .tiff_planes import ORIENTATION, Plane
 
 MAX_SAMPLES = 2**31
 _MAX_PLANES = 2**20
 # In these, the first series is the specimen, and the others are thumbnails and labels.
 _SLIDES = "svs", "ndpi", "qpi", "bif", "philips", "huron", "motic", "mikroscan", "trestle", "indica"
+_ASIDE = re.compile(r"^(label|macro|thumbnail|overview)( image)?$", re.IGNORECASE)
 _CHANNEL_AXES = "CES"  # In tifffile's letters: channels, wavelengths and samples.
+
+
+def open_tiff(path: str, as_labels: bool, in_pieces: bool, nodata: float | None) -> Source:
+    with ExitStack() as stack:
+        file = stack.enter_context(open(path, "rb"))
+        # Metadata that names other files is not followed: a file gives its own pixels.
+        own_pages = {"_multifile": False, "is_mmstack": False, "is_ndtiff": False}
+        tiff = stack.enter_context(tifffile.TiffFile(file, **own_pages))
+        if len(tiff.series) == 1 and _has_rows_for_pages(series := tiff.series[0]):
+            _check_size(series.size)
+            values = series.asarray(maxworkers=1)
+            missing = None if nodata is None else is_nodata(values, nodata)
+            return Decoded(Piece(values, missing), Form("bands", values.shape[2]))
+        source = TiffSource(tiff, stack, path, as_labels, in_pieces, nodata)
+        source.resources = stack.pop_all()
+        return source
 
 
 class TiffSource(Source):
@@ -32,39 +50,43 @@ class TiffSource(Source):
 
     gdal_driver = "GTiff"
 
-    def __init__(self, path: str, as_labels: bool, in_pieces: bool, nodata: float | None) -> None:
-        with ExitStack() as stack:
-            # Metadata that names other files is not followed: a file gives its own pixels.
-            own_pages = {"_multifile": False, "is_mmstack": False, "is_ndtiff": False}
-            file = stack.enter_context(open(path, "rb"))
-            tiff = stack.enter_context(tifffile.TiffFile(file, **own_pages))
-            every = _image_series(tiff)
-            counts = [series.size // math.prod(series.keyframe.shaped) for series in every]
-            _check_pages(tiff, sum(counts))
+    def __init__(
+        self,
+        tiff: Any,
+        resources: ExitStack,
+        path: str,
+        as_labels: bool,
+        in_pieces: bool,
+        nodata: float | None,
+    ) -> None:
+        self.resources = resources
+        every = _image_series(tiff)
+        counts = [series.size // math.prod(series.keyframe.shaped) for series in every]
+        _check_pages(tiff, sum(counts))
 
-            first, is_single = every[0].keyframe, sum(counts) == 1
-            has_mask_page = any(series.keyframe.is_mask for series in tiff.series)
-            if has_mask_page and not is_single:
-                raise ImageError("has several pages and a mask page, which is not supported")
-            self._options = Options(path, is_single, has_mask_page, as_labels, in_pieces, nodata)
-            self._pages = [
-                (series, number)
-                for series, count in zip(every, counts, strict=True)
-                for number in range(count)
-            ]
-            widths = [count_bands(series.keyframe, self._options) for series in every]
-            self._band_ends = np.repeat(widths, counts).cumsum()
-            self._planes: dict[int, Plane] = {}
+        first, is_single = every[0].keyframe, sum(counts) == 1
+        has_mask_page = any(series.keyframe.is_mask for series in tiff.series)
+        if has_mask_page and not is_single:
+            raise ImageError("has several pages and a mask page, which is not supported")
+        applies_palette = is_single and not as_labels and has_colour_palette(first)
+        self._options = Options(
+            path, is_single, has_mask_page, applies_palette, as_labels, in_pieces, nodata
+        )
+        self._pages = [
+            (series, number)
+            for series, count in zip(every, counts, strict=True)
+            for number in range(count)
+        ]
+        widths = [count_bands(series.keyframe, self._options) for series in every]
+        self._band_ends = np.repeat(widths, counts).cumsum()
+        self._planes: dict[int, Plane] = {}
 
-            kind = _kind(tiff, every, self._options)
-            is_doubtful = is_single and is_in_doubt(first) and not _names_its_planes(every[0])
-            self.form = Form(kind, int(self._band_ends[-1]), is_doubtful)
-            self.has_alpha = all(has_true_alpha(one.keyframe, self._options) for one in every)
-            self.orientation = first.tags.valueof(ORIENTATION, 1)
-            self._resources = stack
-            self.nodata = self._plane(0).nodata
-            self.lossy_format = self._plane(0).lossy_format() if as_labels else None
-            self._resources = stack.pop_all()
+        is_doubtful = is_single and is_in_doubt(first) and not _names_its_planes(every[0])
+        self.form = Form(_kind(tiff, every, self._options), int(self._band_ends[-1]), is_doubtful)
+        self.has_alpha = all(has_true_alpha(series.keyframe, self._options) for series in every)
+        self.orientation = first.tags.valueof(ORIENTATION, 1)
+        self.nodata = self._plane(0).nodata
+        self.lossy_format = self._plane(0).lossy_format() if as_labels else None
 
     @decoding()
     def size(self, bands: Sequence[int]) -> tuple[int, int]:
@@ -78,11 +100,7 @@ class TiffSource(Source):
         self.size(bands)
         numbers = self._plane_numbers(bands)
         planes = {number: self._plane(number) for number in numbers}
-        n_samples = sum(plane.samples_at_once for plane in planes.values())
-        if n_samples > MAX_SAMPLES:
-            raise ImageError(
-                f"is too large to read: {n_samples:,} samples, of {MAX_SAMPLES:,} allowed"
-            )
+        _check_size(sum(plane.samples_at_once for plane in planes.values()))
         starts = np.append(0, self._band_ends)[numbers]
         within = (np.asarray(bands) - starts).tolist()
         if len(planes) == 1:
@@ -91,7 +109,7 @@ class TiffSource(Source):
         return _join([planes[number].read(box, [band]) for number, band in pairs])
 
     def close(self) -> None:
-        self._resources.close()
+        self.resources.close()
 
     def _plane_numbers(self, bands: Sequence[int]) -> list[int]:
         return self._band_ends.searchsorted(bands, "right").tolist()
@@ -99,7 +117,7 @@ class TiffSource(Source):
     def _plane(self, number: int) -> Plane:
         if number not in self._planes:
             self._planes[number] = Plane(*self._pages[number], self._options)
-            self._resources.callback(self._planes[number].close)
+            self.resources.callback(self._planes[number].close)
         return self._planes[number]
 
 
@@ -111,6 +129,8 @@ def _image_series(tiff: Any) -> list[Any]:
         raise ImageError("is cut off, or holds no picture")
     if every[0].kind in _SLIDES:
         return every[:1]
+    if every[0].kind == "ome":  # It lists its images, so a small one is no thumbnail by its size.
+        return [series for series in every if not _ASIDE.search(series.name)] or every
     largest = max((series.keyframe for series in every), key=lambda page: page.imagewidth)
     if every[0].kind == "scn":  # Its pictures of the whole slide come first.
         return [series for series in every if series.keyframe is largest]
@@ -122,6 +142,20 @@ def _is_thumbnail(page: Any, full: Any) -> bool:
     scale = page.imagewidth / full.imagewidth
     has_its_shape = abs(page.imagelength - scale * full.imagelength) <= 2
     return bool(page.imagewidth <= (full.imagewidth + 1) // 2 and has_its_shape and scale < 1)
+
+
+def _has_rows_for_pages(series: Any) -> bool:
+    """Whether it is an (H, W, bands) array that tifffile has saved as H pages of W × bands."""
+    if series.kind != "shaped" or series.ndim != 3 or series.keyframe.samplesperpixel > 1:
+        return False
+    height, width, n_bands = series.shape
+    is_too_narrow = n_bands <= 32 <= height and 2 * n_bands <= min(height, width)
+    return bool(series.axes.startswith("YX") or (series.axes == "QYX" and is_too_narrow))
+
+
+def _check_size(n_samples: int) -> None:
+    if n_samples > MAX_SAMPLES:
+        raise ImageError(f"is too large to read: {n_samples:,} samples, of {MAX_SAMPLES:,} allowed")
 
 
 def _check_pages(tiff: Any, n_planes: int) -> None:

@@ -1,4 +1,4 @@
-"""One plane of a TIFF: decoding its stored values, and working out what they mean.
+"""One plane of a TIFF: its stored values and missing pixels, whole or in windows.
 
 GDAL decodes a picture that has missing pixels or is read in windows. tifffile decodes the rest,
 since it knows microscopes' formats and is quicker to open.
@@ -7,39 +7,27 @@ since it knows microscopes' formats and is quicker to open.
 import math
 import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF
 lazy import zarr
-lazy from PIL import Image
 
 from ..checks import Array
 from . import gdal
 from .pictures import is_lossy_jpeg_2000, is_lossy_webp
-from .source import EVERYTHING, Box, ImageError, Piece, is_nodata, stretch, upright_piece
+from .source import EVERYTHING, Box, ImageError, Piece, is_nodata, upright_piece
+from .tiff_colours import GREY, LAB, Options, has_true_alpha, interpret
 
-ORIENTATION, _NODATA = 274, 42113  # Tags, which are far quicker to find by number.
+# Tags, which are far quicker to find by number.
+ORIENTATION, _GDAL_METADATA, _NODATA = 274, 42112, 42113
 
 _WHOLE_BYTES = 2**26  # A smaller plane is decoded whole, even for windows.
 _LEAST_CACHE_BYTES = 2**24
 _CACHED_ROWS = 768  # A block of a map's windows, and its overlap.
 
-_GREY = PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE
-_LAB = PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB
-_GDAL_MODELS = *_GREY, PHOTOMETRIC.PALETTE, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR
+_GDAL_MODELS = *GREY, PHOTOMETRIC.PALETTE, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR
 _GDAL_CODECS = "NONE LZW PACKBITS DEFLATE ADOBE_DEFLATE ZSTD LZMA LERC JPEG WEBP".split()
-# In these programs' files, a palette or min-is-white only says how to display the values.
-_MICROSCOPES = "imagej ome lsm stk micromanager fluoview metaseries nih".split()
-
-
-class Options(NamedTuple):
-    path: str
-    is_single: bool  # Whether the file has one plane.
-    has_mask_page: bool
-    as_labels: bool
-    in_pieces: bool
-    nodata: float | None  # In place of the file's own.
 
 
 class Plane:
@@ -105,6 +93,7 @@ class Plane:
             self._is_windowed
             or options.has_mask_page
             or _NODATA in page.tags
+            or "NODATA_VALUES" in page.tags.valueof(_GDAL_METADATA, "")
             or page.compression == COMPRESSION.LERC  # It keeps NaN in a mask of its own.
             or _is_raw_ycbcr(page)
             or gdal.side_files(options.path)
@@ -142,7 +131,7 @@ class Plane:
         alpha = None
         if has_true_alpha(self.page, self._options):
             samples, alpha = samples[..., :-1], samples[..., -1]
-        values = _interpret(samples, self.page, self._options)
+        values = interpret(samples, self.page, self._options)
         if missing is not None:
             missing = missing[..., : samples.shape[2]]
             if samples.shape[2] != values.shape[2]:
@@ -167,56 +156,6 @@ class Plane:
         return plane.reshape(height, width, depth * n_separate * n_interleaved)
 
 
-def is_in_doubt(page: Any) -> bool:
-    """Whether it has four samples, of which the last may be alpha, padding or a band."""
-    is_four = page.samplesperpixel == 4 and page.imagedepth == 1
-    return bool(is_four and (page.photometric == PHOTOMETRIC.RGB or _is_tagged_alpha(page)))
-
-
-def has_true_alpha(page: Any, options: Options) -> bool:
-    """GDAL tags any fourth 8-bit band as alpha, so only other tags are believed."""
-    return _is_tagged_alpha(page) and not (options.is_single and is_in_doubt(page))
-
-
-def count_bands(page: Any, options: Options) -> int:
-    """Bands in one page, with true alpha left out and colours counted as their RGB."""
-    if _has_colour_palette(page, options) or page.photometric == PHOTOMETRIC.SEPARATED:
-        return 3
-    return int(page.samplesperpixel - has_true_alpha(page, options)) * int(page.imagedepth)
-
-
-def is_picture(page: Any, options: Options) -> bool:
-    """Whether a page is grey or RGB, with at most alpha or a plane in doubt besides."""
-    is_grey = page.photometric in (*_GREY, PHOTOMETRIC.PALETTE)
-    n_colours = 1 if is_grey and not _has_colour_palette(page, options) else 3
-    return count_bands(page, options) - is_in_doubt(page) == n_colours
-
-
-def _codec(page: Any) -> str:
-    return str(COMPRESSION(page.compression).name)
-
-
-def _is_tagged_alpha(page: Any) -> bool:
-    return bool(page.extrasamples) and page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED
-
-
-def _is_raw_ycbcr(page: Any) -> bool:
-    """JPEG's decoder turns YCbCr into RGB, but no other of tifffile's does."""
-    name = _codec(page)
-    return page.photometric == PHOTOMETRIC.YCBCR and "JPEG" not in name and "JP2" not in name
-
-
-def _is_displayed_as_stored(page: Any, options: Options) -> bool:
-    """Whether its palette or min-is-white says nothing about the values."""
-    first = page.parent.pages.first
-    return options.as_labels or any(getattr(first, f"is_{name}") for name in _MICROSCOPES)
-
-
-def _has_colour_palette(page: Any, options: Options) -> bool:
-    is_palette = page.photometric == PHOTOMETRIC.PALETTE and options.is_single
-    return is_palette and not _is_displayed_as_stored(page, options)
-
-
 def _check_page(page: Any, stored: Any) -> None:
     if stored is None:
         raise ImageError("is cut off: the page is missing")
@@ -226,7 +165,7 @@ def _check_page(page: Any, stored: Any) -> None:
         name = getattr(page.compression, "name", page.compression)
         raise ImageError(f"has the compression {name}, which is not supported")
     is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4
-    is_lab = page.photometric in _LAB and page.bitspersample == 8 and page.samplesperpixel >= 3
+    is_lab = page.photometric in LAB and page.bitspersample == 8 and page.samplesperpixel >= 3
     if not (page.photometric in _GDAL_MODELS or is_cmyk or is_lab):
         name = getattr(page.photometric, "name", page.photometric)
         raise ImageError(f"has the colour model {name}, in a form that is not supported")
@@ -235,45 +174,11 @@ def _check_page(page: Any, stored: Any) -> None:
         raise ImageError("is cut off: its pixels end early")
 
 
-def _interpret(samples: Array, page: Any, options: Options) -> Array:
-    """Apply a page's colour model to (rows, cols, samples)."""
-    model = page.photometric
-    is_float = samples.dtype.kind == "f"
-    bits = int(np.max(page.bitspersample))
-    white = 1 if is_float else 2**bits - 1
-    if samples.dtype.kind == "b":
-        samples = samples.astype(np.uint8)
-
-    if _has_colour_palette(page, options):
-        return _palette(page.colormap)[samples[..., 0]]
-    if model == PHOTOMETRIC.SEPARATED:
-        shown = (white - samples[..., :3]) * ((white - samples[..., 3:4]) / white)
-        return (shown if is_float else np.rint(shown)).astype(samples.dtype)
-    if model in _LAB:
-        return _lab_to_rgb(samples[..., :3], is_signed=model == PHOTOMETRIC.CIELAB)
-    if options.as_labels or model == PHOTOMETRIC.PALETTE:
-        return samples
-
-    if bits < 8:
-        samples, white = stretch(samples, white), 255
-    if model != PHOTOMETRIC.MINISWHITE or is_float or _is_displayed_as_stored(page, options):
-        return samples
-    # Without the tag, tifffile says min-is-white, which is the custom only for one-bit scans.
-    if "PhotometricInterpretation" in page.tags or bits == 1:
-        return ~samples if samples.dtype.kind == "i" else white - samples
-    return samples
+def _codec(page: Any) -> str:
+    return str(COMPRESSION(page.compression).name)
 
 
-def _lab_to_rgb(samples: Array, is_signed: bool) -> Array:
-    codes = samples.view(np.uint8) ^ np.array([0, 0, 0] if is_signed else [0, 128, 128], np.uint8)
-    picture = Image.frombytes("LAB", (codes.shape[1], codes.shape[0]), codes.tobytes())
-    return np.array(picture.convert("RGB"))
-
-
-def _palette(colormap: Array) -> Array:
-    """(n_colours, 3). Entries are always 16-bit, and nearly always hold 8-bit colours."""
-    colours = colormap.T
-    if colours.max() < 256:
-        return colours.astype(np.uint8)
-    high, low = np.divmod(colours, 256)
-    return high.astype(np.uint8) if ((low == 0) | (low == high)).all() else colours
+def _is_raw_ycbcr(page: Any) -> bool:
+    """JPEG's decoder turns YCbCr into RGB, but no other of tifffile's does."""
+    name = _codec(page)
+    return page.photometric == PHOTOMETRIC.YCBCR and "JPEG" not in name and "JP2" not in name

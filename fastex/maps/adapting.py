@@ -11,7 +11,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import Array
-from ..features.base import Describer, TextureTransformer
+from ..features.base import TextureTransformer
+from ..features.mapping import Describer
 from ..features.names import make_features
 from ..image.checking import CheckedImage, NothingCounts, Planes, as_array
 from ..image.planes import counted_area

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..checks import Array
 from ..descriptors.windows import Windows
-from ..features.base import PlanesMapper
+from ..features.mapping import PlanesMapper
 from ..image.checking import Planes
 from ..image.planes import counted_area
 from ..image.raster import PieceReader

@@ -1,5 +1,6 @@
 """Features of each labelled region of an image."""
 
+import copy
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -66,6 +67,9 @@ def region_features(
     check_for_table(features, inside, "the image ")
     with limit_threads(valid_jobs(getattr(features, "n_jobs", None))):
         regions = describe_regions(planes, labels, features)
+    if channel is not None:  # So that the columns are named for these bands.
+        features = copy.copy(features)
+        features.channel = channel
     columns = dict(zip(features.get_feature_names_out(), regions.vectors.T, strict=True))
     return {"label": regions.labels, "pixel_count": regions.pixel_counts, **columns}
 

@@ -2,26 +2,38 @@
 
 import hashlib
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from ..checks import Array
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
+from ..io.source import ImageError
 from ..progress import stage
 
 
 def find_copies(images: ImageSequence) -> list[list[int]]:
-    """The positions of each set of two or more images with the same pixels, in order."""
+    """The positions of each set of two or more images with the same pixels, in order.
+
+    Unless a channel has been chosen, every band is compared: a part of the model may choose one.
+    """
+    if images.channel is None:
+        images = replace(images, channel="all")
+    if images.channel_axis == -1:  # Any order will do, so none is refused.
+        images = replace(images, channel_axis=2)
 
     def digest(index: int) -> bytes:
         advance(1)
-        summary = hashlib.sha256()
-        for plane in images.planes(index):
-            pixels = _plainest(plane)
-            summary.update(f"{pixels.dtype.name}{pixels.shape}".encode())
-            summary.update(np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("=")).data)
-        return summary.digest()
+        try:
+            planes = images.planes(index)
+        except ImageError:  # Its pages differ in size, say. A model may still read one of them.
+            if (path := images.path(index)) is None:
+                raise
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+        # A grey picture may have been saved as RGB, so equal bands count once.
+        return b"".join(dict.fromkeys(map(_digest, planes)))
 
     with stage("Looking for copies", len(images)) as advance:
         digests = images.attempt(digest)
@@ -44,14 +56,15 @@ def one_of_each(positions: Array, originals: Array) -> Array:
     return positions[np.sort(np.unique(originals[positions], return_index=True)[1])]
 
 
-def _plainest(image: CheckedImage) -> Array:
-    """One form for a grey picture that was saved as RGB, or an 8-bit one saved in 16 bits."""
-    pixels = image.array
-    if image.mask is not None:
-        counts = image.mask if pixels.ndim == 2 else image.mask[..., None]
-        pixels = np.where(counts, pixels, pixels.dtype.type(0))
-    if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., i]) for i in (1, 2)):
-        pixels = pixels[..., 0]
-    if pixels.dtype.name == "uint16" and not (pixels % 257).any():
-        pixels = (pixels // 257).astype(np.uint8)
-    return pixels
+def _digest(plane: CheckedImage) -> bytes:
+    """Of a band's values, whichever dtype holds them, and the same if 8 bits were widened to 16."""
+    pixels = plane.array if plane.mask is None else np.where(plane.mask, plane.array, 0)
+    if pixels.dtype != np.uint8:
+        pixels = np.nan_to_num(pixels.astype(np.float64))
+        if pixels.size and pixels.min() >= 0 and pixels.max() < 2**16:
+            for factor in (1, 257):
+                shallow = (pixels / factor).clip(0, 255).astype(np.uint8)
+                if np.array_equal(shallow * float(factor), pixels):
+                    pixels = shallow
+                    break
+    return hashlib.sha256(f"{pixels.shape}".encode() + pixels.tobytes()).digest()

@@ -1,6 +1,7 @@
 """Search by example."""
 
 import functools
+import zlib
 from typing import Any, Self
 
 import numpy as np
@@ -111,7 +112,9 @@ class TextureIndex(ImageEstimator):
             raise ValueError("an index with a classifier needs labels: pass y, or class folders")
         labels = None if self.classifier is None else valid_labels("y", y, len(images))
         self._learn(images, labels, np.ones(len(images), bool))
-        self.lineage_ = self.learning_
+        # It stays through learning again, and tells later states of this index from another one.
+        settings = self.metric_, self.is_reranked_, self.classifier
+        self.lineage_ = zlib.crc32(repr(settings).encode(), self.learning_)
         self._origins: dict[str, Origin] = {}
         return self
 
@@ -166,8 +169,8 @@ class TextureIndex(ImageEstimator):
         X, y
             Paths and, for a classifier, their labels. A new label is a change.
         under : str or Path, optional
-            Change only the entries under this folder. By default it is the folder that holds all
-            of `X`, and elsewhere only a file deleted from a folder that is still there is dropped.
+            Change only the entries under this folder, and drop all there that are missing. Without
+            it, the entries of a folder that is not there stay, since its drive may be unplugged.
         """
         check_is_fitted(self)
         update_index(self, X, y, under)

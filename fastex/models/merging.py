@@ -22,10 +22,12 @@ class Origin(NamedTuple):
     learning: int
     sources: Sources
     guide: ClassGuide | None
+    was_loaded: bool
 
 
-def origin_of(index: TextureIndex, status: os.stat_result | None) -> Origin:
-    return Origin(status and file_state(status), index.learning_, index.sources_, index.guide_)
+def origin_of(index: TextureIndex, status: os.stat_result | None, was_loaded: bool) -> Origin:
+    state = status and file_state(status)
+    return Origin(state, index.learning_, index.sources_, index.guide_, was_loaded)
 
 
 def file_state(status: os.stat_result) -> tuple[int, ...]:
@@ -78,6 +80,7 @@ def merge(ours: TextureIndex, theirs: TextureIndex, origin: Origin) -> TextureIn
         is_labelled = np.append(base.guide_.is_labelled_[kept], other.guide_.is_labelled_[added])
         guide = ClassGuide(base.guide_.classifier)
         merged.guide_ = guide.fit(merged.vectors_, labels[is_labelled], is_labelled)
+    merged._check_state()
     return merged
 
 

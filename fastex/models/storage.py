@@ -15,6 +15,7 @@ from ..features.fisher import FisherVector
 from ..features.names import FEATURES
 from ..io.bands import Layout
 from ..io.writing import locked
+from ..kernels.runtime import JitDisabled
 from .archive import ForeignFile, read_archive, write_archive
 from .classifier import TextureClassifier
 from .compactor import ColumnScaler, Compactor
@@ -51,7 +52,8 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     Raises
     ------
     ValueError
-        If a part of it is another library's. Use ``joblib.dump`` for such a model.
+        If a part of it is another library's. Use ``joblib.dump`` for such a model. Or if an index
+        was loaded from this file, which has been made anew since.
     """
     _encode(estimator, [])  # So that a foreign part is named before anything else is checked.
     check_is_fitted(estimator)
@@ -66,7 +68,9 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
             model["home"] = str(target.parent)
         write_archive(path, model, arrays)
         if is_index:
-            origin = origin_of(estimator, target.stat() if stored is estimator else None)
+            earlier = estimator._origins.get(str(target))
+            status = target.stat() if stored is estimator else None
+            origin = origin_of(estimator, status, bool(earlier and earlier.was_loaded))
             estimator._origins = estimator._origins | {str(target): origin}
 
 
@@ -86,7 +90,10 @@ def load(path: str | os.PathLike[str]) -> Any:
             if isinstance(estimator, TextureIndex):
                 target = Path(path).resolve()
                 estimator.sources_.follow(model["home"], str(target.parent))
-                estimator._origins = {str(target): origin_of(estimator, os.fstat(file.fileno()))}
+                origin = origin_of(estimator, os.fstat(file.fileno()), was_loaded=True)
+                estimator._origins = {str(target): origin}
+        except JitDisabled:
+            raise
         except ForeignFile as error:
             raise ValueError(f"{path}: {error}") from None
         except Exception as error:  # What was read may have any shape, and fail in any way.
@@ -104,6 +111,11 @@ def _with_others_changes(index: TextureIndex, target: Path) -> TextureIndex:
     except ValueError:
         return index
     if getattr(theirs, "lineage_", None) != index.lineage_:
+        if origin.was_loaded:
+            raise ValueError(
+                f"{target}: has been made anew since this index was loaded from it: "
+                "load it again, or save to another file"
+            )
         return index
     _unmap(theirs, target)
     try:

@@ -68,7 +68,7 @@ def update_index(index: TextureIndex, X: Any, y: Any, under: Any) -> Changes:
 
 def brings_colour(features: Any, images: ImageSequence) -> bool:
     """Whether features that learnt from grey images miss the colour in some of these."""
-    some = images[:: len(images) // _COLOUR_SAMPLE + 1]
+    some = images[np.random.default_rng(0).permutation(len(images))[:_COLOUR_SAMPLE]]
     return isinstance(features, TextureTransformer) and features._misses_colour(some)
 
 
@@ -76,7 +76,7 @@ def _survey(sources: Sources, paths: list[str | None], under: Any) -> tuple[Sour
     """The sources with fresh times, the entries to drop, and those whose file has changed."""
     roots = _roots(paths, under)
     in_scope = sources.are_under(roots) if roots else np.ones(len(sources), bool)
-    is_looked_at = in_scope if under is not None else in_scope | sources.are_reachable()
+    is_looked_at = in_scope if under is not None else sources.are_reachable()
     sources, is_gone, is_changed = sources.compare(np.flatnonzero(is_looked_at))
     return sources, is_gone, is_changed & in_scope
 
@@ -84,13 +84,7 @@ def _survey(sources: Sources, paths: list[str | None], under: Any) -> tuple[Sour
 def _roots(paths: list[str | None], under: Any) -> set[str]:
     """The folders whose entries may change. Those of `paths` may lie elsewhere, through links."""
     roots = {os.path.split(path)[0] for path in paths if path}
-    if under is not None:
-        return roots | {os.path.realpath(under)}
-    with suppress(ValueError):  # There are none, or they are on several drives.
-        common = Path(os.path.commonpath(roots))
-        if common != common.parent:
-            roots.add(str(common))
-    return roots
+    return roots if under is None else roots | {os.path.realpath(under)}
 
 
 def _lenient(index: TextureIndex, paths: Any) -> ImageSequence:
@@ -113,9 +107,15 @@ def _describe_again(index: TextureIndex, positions: Array) -> int:
         return 0
 
     positions = positions[images.positions]
+    was_outdated = index.sources_.is_outdated[positions]
     index.sources_ = index.sources_.restamped(positions, stamps)
     # Another CPU rounds differently, and that is no change.
     is_changed = ~np.isclose(fresh, index.vectors_[positions], 1e-4, 1e-4).all(axis=1)
+    if (is_changed & was_outdated).any() and _learns(index):
+        _warn(
+            "some files now read differently, and were described again. If the index learnt from "
+            "many such files, make it anew: fastex index --rebuild (or fit)"
+        )
     if is_changed.any():
         index.vectors_ = index.vectors_.copy()
         index.vectors_[positions[is_changed]] = fresh[is_changed]
@@ -125,11 +125,14 @@ def _describe_again(index: TextureIndex, positions: Array) -> int:
     return int(np.count_nonzero(is_changed))
 
 
+def _learns(index: TextureIndex) -> bool:
+    return getattr(index.features_, "learns", True) or index.reducer_ is not None
+
+
 def _why_outgrown(index: TextureIndex, n_images: int) -> str | None:
     if index.has_new_colour_:
         return "it learnt from grey images, and now holds colour"
-    learns = getattr(index.features_, "learns", True) or index.reducer_ is not None
-    if learns and n_images >= _OUTGROWN * index.n_learnt_:
+    if _learns(index) and n_images >= _OUTGROWN * index.n_learnt_:
         return f"it has grown from {index.n_learnt_:,} to {n_images:,} images"
     return None
 

@@ -12,7 +12,7 @@ from ..descriptors.cooccurrence.parameters import (
     valid_range,
 )
 from ..image.checking import valid_image
-from ..image.extremes import Extremes, Tails, tame_extremes
+from ..image.extremes import Extremes, Tails, tame_extremes, unless_an_object
 from .pixels import grey
 
 
@@ -30,7 +30,9 @@ def glcm(
 
     def extremes(limit: float) -> Extremes:
         values = np.sort(plane[np.abs(plane) < limit])
-        return tame_extremes([Tails(len(values), values, values)])
+        found = tame_extremes([Tails(len(values), values, values)])
+        is_wild = (np.abs(plane) < limit) & ((plane < found.low) | (plane > found.high))
+        return unless_an_object(found, np.argwhere(is_wild), plane[is_wild])
 
     if value_range is None:
         low, high, has_wild = default_range(valid_image(image).array.dtype, levels, extremes)

@@ -154,6 +154,16 @@ def test_images_with_no_wild_pixel_span_their_extremes(rng):
         rng.poisson(1, (99, 99)) / 1,
     ]
     spots = rng.normal(size=(99, 99)) + 99 * (rng.random((99, 99)) < 0.01)
-    for image in (*tails, spots, np.eye(99), photo("moon") * np.uint16(9), photo("text") / 255):
+    bead = rng.normal(size=(500, 500))
+    bead[9:21, 9:21] += rng.uniform(50, 90, (12, 12))
+    np.testing.assert_array_equal(fastex.glcm(bead), reference.glcm(bead))
+    for image in (
+        *tails,
+        spots,
+        bead,
+        np.eye(99),
+        photo("moon") * np.uint16(9),
+        photo("text") / 255,
+    ):
         expected = fastex.haralick(image, value_range=(image.min(), image.max()))
         np.testing.assert_array_equal(fastex.haralick(image), expected)

@@ -111,3 +111,13 @@ def test_flat_black_against_flat_white(name):
     model = fastex.TextureClassifier(name).fit(flats[:4], list("bbww"))
     assert model.predict(flats[:4]).tolist() == list("bbww")
     assert np.isfinite(model.predict_proba([flats[4], TRAIN[0]])).all()
+
+
+def test_twelve_bits_are_told_from_dim_light_as_closely_as_the_limits_allow():
+    dim = in_bits(TRAIN[0] / TRAIN[0].max() * 66, 16)
+    features = fastex.GLCM().fit([*map(FORMS["16"], TRAIN), dim])
+    assert len(features.transform([dim // 4])) == 1
+    with pytest.raises(ValueError, match="one scale"):
+        features.transform([in_bits(TRAIN[0] / TRAIN[0].max() * 255, 12)])
+    with pytest.raises(ValueError, match="one scale"):
+        fastex.GLCM().fit([TRAIN[0], TRAIN[0] // 4]).transform([in_bits(TRAIN[0], 12).astype("i2")])

@@ -92,9 +92,9 @@ def test_an_estimator_decides_once():
     assert features.transform([saturated]).shape == (1, 1024)
     features = fastex.LBP().fit([saturated])
     np.testing.assert_array_equal(features.transform([FOUR]), features.transform([RGB]))
-    with pytest.raises(ValueError, match=r"X\[0\]: has 4 bands, but the training images are grey"):
+    with pytest.raises(ValueError, match=r"X\[0\]: has 4 bands, but .* fitted on grey"):
         fastex.LBP().fit([RGB]).transform([FOUR])
-    with pytest.raises(ValueError, match="has 3 bands, but the training images have 5"):
+    with pytest.raises(ValueError, match=r"has 3 bands, but .* fitted on 5"):
         fastex.LBP().fit([FIVE]).transform([RGB])
 
 
@@ -199,3 +199,32 @@ def test_commands_on_multi_band_files(cli):
 def test_a_bad_channel(channel):
     with pytest.raises(ValueError, match="channel"):
         fastex.LBP(channel=channel).transform([RGB])
+
+
+@pytest.mark.parametrize("options", [{}, {"metadata": {"axes": "YXC"}}])
+def test_a_bands_last_array_that_tifffile_saved_as_pages(options):
+    tifffile.imwrite("a.tif", FIVE, **options)
+    assert_reads("a.tif", FIVE)
+
+
+def test_a_high_nodata_value_is_not_opaque():
+    tile = FOUR.clip(0, 254)
+    tile[6:] = 255
+    assert_reads(write_raster("a.tif", tile, nodata=255), tile, tile == 255)
+
+
+def test_two_bands_of_a_jpeg_2000():
+    write_raster("a.jp2", FIVE[..., 3:], driver="JP2OpenJPEG", reversible=True, quality=100)
+    assert_reads("a.jp2", FIVE[..., 3:])
+
+
+def test_one_multi_band_array_is_not_a_sequence_of_images():
+    for X, axis in [(FIVE, -1), (np.moveaxis(FIVE, 2, 0), 0)]:
+        with pytest.raises(ValueError, match="one image"):
+            fastex.LBP(channel_axis=axis).fit(X)
+
+
+def test_columns_are_named_for_the_bands_that_were_measured():
+    features = fastex.LBP(channel=(0, 1)).fit([FIVE])
+    table = fastex.region_features(FIVE, np.ones((64, 64), int), features, channel=(3, 4))
+    assert list(table)[2].startswith("band3_")

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from helpers import posix_only
 
@@ -80,3 +82,33 @@ def test_commands_follow_the_parts(cli, folder, tmp_path, parts, n_trained, fold
     assert (result["n_train"], result["n_test"]) == (6, fold[1])
     assert len(cli("predict", tmp_path / "model", root, "--json").json["predictions"]) == 24
     assert cli("index", root, "-o", tmp_path / "index", *quick).json["n_images"] == 24
+
+
+@pytest.mark.parametrize(
+    ("folders", "parts"),
+    [
+        (["trainval", "test"], {"train", "test"}),
+        (["train_val", "test"], {"train", "test"}),
+        (["training", "validation", "evaluation"], {"train", "validation", "test"}),
+        (["train", "eval", "test"], {"train", "validation", "test"}),
+        (["val", "test"], {"validation", "test"}),
+        (["seg_train/seg_train", "seg_test/seg_test"], {"train", "test"}),
+        (["train/images"], {"train"}),
+    ],
+)
+def test_other_spellings_of_parts(tmp_path, folders, parts):
+    touch(tmp_path, *(f"{folder}/{label}/1.png" for folder in folders for label in "ab"))
+    found = fastex.load_folder(tmp_path)
+    assert (set(found.parts), set(found.labels), found.groups) == (parts, {"a", "b"}, None)
+
+
+def test_kinds_of_train_are_classes(tmp_path):
+    touch(tmp_path, "freight_train/s1/1.png", "passenger_train/s2/1.png")
+    assert fastex.load_folder(tmp_path).parts is None
+
+
+def test_a_test_part_of_unknown_images_is_not_tested_on(cli, folder, tmp_path):
+    shutil.copytree(folder / "moon", tmp_path / "data/test/unknown")
+    folder.rename(tmp_path / "data/train")
+    result = cli("evaluate", tmp_path / "data", "--features", "lbp", "--json").json
+    assert (result["protocol"], len(result["classes"])) == ("5 stratified folds", 3)

@@ -117,6 +117,9 @@ def test_small_thin_and_touching_regions_are_not_soft_edges(rng):
         ("a.png", "mask_a.png"),
         ("a.ome.tif", "a_Simple Segmentation.tiff"),
         ("a_img.tif", "a_masks.tif"),
+        ("img001.png", "mask001.png"),
+        ("a1_sat.png", "a1_mask.png"),
+        ("a_roi.png", "a_roi_mask.png"),
     ],
 )
 @pytest.mark.parametrize("folder", ["masks", "images"])
@@ -131,4 +134,26 @@ def test_masks_are_paired_by_their_tools_names(cli, image, mask, folder):
     Image.fromarray(DISC).save(f"{folder}/ab_mask.png")
     cli("extract", "images", "--masks", folder, "-o", "table.csv")
     rows = [(Path(row["path"]).name, row["label"]) for row in read_csv("table.csv")]
-    assert rows == [(image, "1"), (image, "2"), ("ab.png", "255")]
+    assert sorted(rows) == sorted([(image, "1"), (image, "2"), ("ab.png", "255")])
+
+
+def test_an_empty_label_image_with_missing_pixels_has_no_region():
+    assert_labels(write_raster("a.png", DISC, driver="PNG", nodata=255), 0 * DISC)
+    assert_labels(write_raster("a.tif", 0 * DISC, mask=DISC), 0 * DISC)
+
+
+def test_other_ways_to_spoil_an_edge():
+    Image.fromarray(DISC).resize((32, 32), Image.BOX).save("box.png")
+    Image.fromarray(np.pad(DISC, 96)).save("rate.jp2", quality_mode="rates", quality_layers=[80])
+    for quality in (75, 95):
+        Image.fromarray(DISC).save("a.jpg", quality=quality)
+        Image.fromarray(fastex.read_image("a.jpg")).save(f"{quality}.png")
+    for name in ("box.png", "rate.jp2", "75.png", "95.png"):
+        with pytest.raises(fastex.ImageError, match="soft edges"):
+            fastex.read_labels(name)
+
+
+def test_a_palette_whose_black_ground_is_not_index_0_is_refused():
+    Image.fromarray(DISC).convert("P", palette=Image.ADAPTIVE).save("a.png")
+    with pytest.raises(fastex.ImageError, match="index 1 of its palette"):
+        fastex.read_labels("a.png")

@@ -166,3 +166,15 @@ def test_a_stacks_nodata():
 def test_a_regions_size_leaves_out_missing_pixels():
     table = fastex.region_features(np.ma.array(GREY, mask=OUTSIDE), np.ones((64, 64), int))
     assert table["pixel_count"].tolist() == [np.count_nonzero(~OUTSIDE)]
+
+
+@pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
+def test_other_marks_that_gdal_makes():
+    write_raster("a.tif", RGB * ~OUTSIDE[..., None])
+    with rasterio.open("a.tif", "r+") as file:
+        file.update_tags(NODATA_VALUES="0 0 0")
+    assert_reads("a.tif", RGB, OUTSIDE)
+    assert_reads(write_raster("a.pgm", GREY * ~OUTSIDE, driver="PNM", nodata=0), GREY, OUTSIDE)
+    rasterio.shutil.copy("a.tif", "a.jpg", driver="JPEG")
+    Path("a.jpg.aux.xml").unlink()
+    np.testing.assert_array_equal(fastex.read_image("a.jpg").mask[..., 0], OUTSIDE)

@@ -285,3 +285,24 @@ def test_a_path_opens_only_that_file_and_its_side_files():
 def test_any_name_is_only_a_name(name):
     write_raster(Path("a.tif"), GREY, nodata=GREY[0, 0]).rename(name)
     assert_reads(name, GREY, GREY[0, 0] == GREY)
+
+
+@pytest.mark.parametrize("n_colours", [16, 256])
+def test_imagejs_indexed_colour_is_a_picture_and_a_jumbled_tint_is_not(tmp_path, rng, n_colours):
+    picture = Image.fromarray(photo("astronaut")[:200, :200]).quantize(n_colours)
+    colours = np.zeros((256, 3), np.uint16)
+    colours[:n_colours] = np.reshape(picture.getpalette(), (-1, 3))
+    options = {"photometric": "palette", "description": "ImageJ=1.54f\n", "metadata": None}
+    tifffile.imwrite(tmp_path / "a.tif", np.array(picture), colormap=colours.T << 8, **options)
+    assert_reads(tmp_path / "a.tif", np.array(picture.convert("RGB")))
+    jumbled = rng.integers(0, 256, (3, 256), np.uint16) << 8
+    tifffile.imwrite(tmp_path / "a.tif", GREY, colormap=jumbled, **options)
+    assert_reads(tmp_path / "a.tif", GREY)
+
+
+def test_an_ome_files_images_are_told_by_name_and_not_by_size(tmp_path):
+    for name, expected in [("label", GREY), ("GFP, binned", GREY[::2, ::2])]:
+        with tifffile.TiffWriter(tmp_path / "a.tif", ome=True) as file:
+            file.write(GREY, metadata={"Name": "DAPI"})
+            file.write(GREY[::2, ::2], metadata={"Name": name})
+        assert_reads(tmp_path / "a.tif", expected, channel=None if name == "label" else 1)

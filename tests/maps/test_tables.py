@@ -78,3 +78,23 @@ def test_only_tables_refuse_and_one_region_outside_is_nan():
     assert np.isnan(contrasts).tolist() == [False, True]
     assert features.transform([CELL + 3000])[0, 1] == 0
     assert fastex.texture_map(CELL + 3000, features, window=48)[0, 0, 1] == 0
+
+
+@pytest.mark.parametrize(
+    ("features", "name"), [("ltp", "ltp_own_threshold"), ("glcm", "glcm_contrast_stored")]
+)
+def test_a_hot_pixel_in_a_tiny_region(features, name):
+    image, labels = CELL[:7, :7].copy(), WHOLE[:7, :7]
+    image[1, 1] = 65535
+    expected = first_row(CELL[:7, :7], labels, features)[name]
+    assert first_row(image, labels, features)[name] == pytest.approx(expected, 0.2)
+
+
+def test_another_files_fourth_plane_never_unmasks_a_row(cli):
+    rgb = photo("astronaut")[:48, :48]
+    tifffile.imwrite("cut-out.tif", np.dstack([rgb, np.tri(48, dtype="u1") * 255]))
+    tifffile.imwrite("infrared.tif", np.dstack([rgb, np.uint8(CELL // 8)]))
+    tifffile.imwrite("saturated.tif", np.dstack([rgb, np.full_like(rgb[..., 0], 255)]))
+    names = "cut-out.tif", "infrared.tif", "saturated.tif"
+    (line,) = cli("extract", *names, "-o", "table.csv", status=1).errors
+    assert "cut-out.tif: has 3 bands" in line

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from sklearn.base import BaseEstimator, ClassifierMixin
 
@@ -132,3 +133,14 @@ def test_retrieval_takes_memory_in_proportion_to_the_images(rng, monkeypatch):
 
     peak(10)
     assert peak(1200) < 4 * peak(300)
+
+
+def test_copies_are_found_whatever_their_dtype_and_whichever_part_chooses_the_band(rng, tmp_path):
+    stacks = rng.integers(0, 256, (4, 5, 20, 20), np.uint8)
+    paths = [tmp_path / f"{number}.tif" for number in range(8)]
+    for path, stack in zip(paths, [*stacks, *stacks.astype("f4")], strict=True):
+        tifffile.imwrite(path, stack)
+    for X, axis in [(paths, -1), ([*stacks, *stacks * np.uint16(257)], 0)]:
+        model = fastex.TextureClassifier(fastex.LBP(channel=1, channel_axis=axis))
+        with pytest.warns(UserWarning, match="4 copies"):
+            fastex.evaluate(model, X, [0, 1] * 4, n_folds=2)

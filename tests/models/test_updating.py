@@ -126,6 +126,7 @@ def test_only_the_named_folder_changes(cli, leaves_a_mount_point):
     assert cli("index", "b", "-o", "index", "--json").json["dropped"] == 1
     assert contents("index") == before
     assert contents(index.update(fastex.load_folder("b").paths)) == before
+    assert index.update([]).update(["b/01.png", "bb/01.png"]).ids_.size == len(before)
 
 
 def test_a_file_that_no_longer_reads_keeps_its_entry(cli):
@@ -284,3 +285,13 @@ def test_an_index_of_arrays_says_to_fit_again():
     index = fastex.TextureIndex("table").fit(TILES[:1])
     with pytest.warns(UserWarning, match="call fit"):
         assert len(index.update(write("a", TILES[1:])).ids_) == 42
+
+
+def test_a_stale_index_does_not_replace_a_rebuilt_one():
+    a, b = write("a", TILES[:4]), write("b", TILES[4:6])
+    fastex.save(fastex.TextureIndex("lbp").fit(a), "index")
+    stale = fastex.load("index").add(b)
+    fastex.save(fastex.TextureIndex("lbp", classifier="svm").fit(a, [0, 1] * 2), "index")
+    with pytest.raises(ValueError, match="made anew"):
+        fastex.save(stale, "index")
+    assert fastex.load("index").classifier == "svm"

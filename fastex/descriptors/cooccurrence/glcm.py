@@ -7,7 +7,7 @@ import numpy as np
 from ...checks import Array, valid_flag
 from ...image.checking import CheckedImage, valid_image
 from ...image.extremes import Extremes
-from ...image.planes import counted_extremes, gapped_pixels, strip_height, within_range
+from ...image.planes import gapped_pixels, grey_extremes, strip_height, within_range
 from ...kernels import cooccurrence
 from ...kernels.runtime import map_ranges
 from .parameters import DIRECTIONS, HARALICK, default_range, valid_offsets, valid_range
@@ -168,7 +168,7 @@ def _quantised(
         return image, Quantiser(levels, *valid_range(value_range))
 
     def extremes(limit: float) -> Extremes:
-        return counted_extremes(image._replace(limit=limit), in_grey=True)
+        return grey_extremes(image._replace(limit=limit))
 
     low, high, has_wild = default_range(image.array.dtype, levels, extremes)
     return within_range(image, low, high) if has_wild else image, Quantiser(levels, low, high)
