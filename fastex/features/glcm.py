@@ -1,5 +1,6 @@
 """Statistics of co-occurrence matrices, on a range of values that all images share."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..descriptors.cooccurrence.glcm import (
 from ..descriptors.windows import Windows, tally
 from ..image import scale
 from ..image.checking import CheckedImage, NothingCounts, OutOfRange
+from ..image.extremes import Tails, plain_extremes, tail_length
 from ..image.planes import counted_area, gapped_pixels, strip_height, without_wild_pixels
 from ..image.sequences import ImageSequence
 from ..kernels.cooccurrence import label_pairs
@@ -203,16 +205,21 @@ def _own_range(image: CheckedImage) -> tuple[CheckedImage, float, float]:
     dtype = image.array.dtype
     if dtype.itemsize == 1:
         return image, *{"b": (0, 1), "u": (0, 255), "i": (-128, 127)}[dtype.kind]
-    image = without_wild_pixels(image)
     pixels, rate = _some_pixels(image, _SAMPLE, 0)
-    return image, *_robust_range(np.sort(pixels), rate)
+    pixels.sort()
+    ends = tail_length(len(pixels))
+    if rate < 1 or not plain_extremes([Tails(len(pixels), pixels[:ends], pixels[-ends:])]):
+        image = without_wild_pixels(image)
+        pixels, rate = _some_pixels(image, _SAMPLE, 0)
+        pixels.sort()
+    return image, *_robust_range(pixels, rate)
 
 
 def _some_pixels(image: CheckedImage, count: int, seed: int) -> tuple[Array, float]:
     """About `count` of the pixels that count, as float64, and the share that they are."""
     (height, width), parts = image.shape, [np.empty(0)]
-    skip = (counted_area(image) // count) | 1
-    while np.gcd(skip, max(width, 1)) > 1:  # Or only some columns would be seen.
+    skip = (counted_area(image) // count) | 1 if height * width > count else 1
+    while math.gcd(skip, max(width, 1)) > 1:  # Or only some columns would be seen.
         skip += 2
     for top in range(0, height, strip_height(width)):
         pixels, has_gaps = gapped_pixels(image.crop(slice(top, top + strip_height(width))))

@@ -1,11 +1,12 @@
 """The rules for what an image and a mask are, applied once at each public function."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks import Array
-from ..io.arrays import ArraySource, real_array
+from ..io.arrays import ArraySource, is_plain_picture, real_array
 from ..io.bands import Selection, select
 from ..io.source import EVERYTHING, HUGE, Box, ImageError, Source
 
@@ -41,7 +42,8 @@ class CheckedImage(NamedTuple):
         return CheckedImage(self.array[rows, cols], mask, self.limit, self.rounding)
 
     def within(self, mask: Array) -> CheckedImage:
-        return self._replace(mask=mask if self.mask is None else self.mask & mask)
+        both = mask if self.mask is None else self.mask & mask
+        return CheckedImage(self.array, both, self.limit, self.rounding)
 
     def lacks(self, unit: str, side: int) -> NothingCounts:
         """The error for an image in which no square `unit` of this side counts."""
@@ -77,12 +79,10 @@ class Planes(tuple[CheckedImage, ...]):
 
 def valid_image(image: Any, mask: Any = None) -> CheckedImage:
     """Check the argument of a function of one grey or RGB picture."""
-    array = real_array(image)
-    shape = tuple(array.shape)
-    if type(array) is np.ndarray and (len(shape) == 2 or shape[2:] == (3,)):
-        checked = CheckedImage(array, None)
+    if is_plain_picture(image):
+        checked = CheckedImage(image, None)
     else:
-        source, selection = picture_source(array)
+        source, selection = picture_source(real_array(image))
         (checked,) = read_planes(source, selection)
     return checked if mask is None else checked.within(valid_mask(mask, checked.shape))
 
@@ -123,13 +123,12 @@ def read_planes(source: Source, selection: Selection, box: Box = EVERYTHING) -> 
     )
 
 
-def estimator_planes(source: Source, selection: Selection, box: Box = EVERYTHING) -> Planes:
-    """As `read_planes`, under the two further rules of estimators.
+def for_estimators(planes: Sequence[CheckedImage]) -> Planes:
+    """Put planes under the two further rules of estimators.
 
     A size of 1e30 or more is a no-data value, such as −3.4e38. And ties allow for float32's
     rounding, so that an 8-bit picture keeps its ties when it is divided by 255.
     """
-    planes = read_planes(source, selection, box)
     dtype = planes[0].array.dtype
     rounding = 2.0**-24 if dtype.kind == "f" and dtype.itemsize <= 4 else 0.0
     return Planes(CheckedImage(plane.array, plane.mask, HUGE, rounding) for plane in planes)

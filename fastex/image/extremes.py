@@ -1,5 +1,6 @@
 """The lowest and highest values of an image, apart from a few wild ones such as hot pixels."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ _MOST_WILD = 1024
 _NEIGHBOURS = 16  # How closely these follow each other shows how long a tail is by nature.
 _LEAST_GAP = 0.2  # As a share of the span of the other values.
 _GAP_FACTOR = 3
-_GROUP = 32
+# A glimpse has the extremes of so many interleaved groups. No usual width makes them columns.
+_GROUPS = 16 * 67
 
 
 class Extremes(NamedTuple):
@@ -21,7 +23,7 @@ class Extremes(NamedTuple):
 
 
 class Tails(NamedTuple):
-    """A sample's size, and at least `tail_length` values from each end of it, if it has so many."""
+    """How many values there are, and some from each end of them, in rising order."""
 
     size: int
     lowest: Array
@@ -32,26 +34,39 @@ def tail_length(size: int) -> int:
     return _most_wild(size) + _NEIGHBOURS + 1
 
 
+def glimpse_tails(values: Array, length: int) -> Tails:
+    """Some values from each end of a flat array, its extremes among them, in one quick pass."""
+    if len(values) <= _GROUPS:
+        return find_tails(values, length)
+    whole = len(values) // _GROUPS * _GROUPS
+    groups, rest = values[:whole].reshape(-1, _GROUPS), values[whole:]
+    lowest, highest = (np.concatenate([end(groups, axis=0), rest]) for end in (np.min, np.max))
+    return Tails(len(values), np.sort(lowest)[:length], np.sort(highest)[-length:])
+
+
 def find_tails(values: Array, length: int) -> Tails:
-    """The ends of a flat array, found without sorting it all."""
-    candidates = values
-    if len(values) > 2 * _GROUP * length:
-        # At least `length` values reach the `length`-th best of the groups' extremes.
-        groups = values[: len(values) // _GROUP * _GROUP].reshape(_GROUP, -1)
-        low, high = np.sort(groups.min(axis=0))[length - 1], np.sort(groups.max(axis=0))[-length]
-        beyond = values[(values < low) | (values > high)]
-        candidates = np.append(beyond, np.repeat([low, high], length))
-    ordered = np.sort(candidates)
+    """The `length` lowest and highest values of a flat array."""
+    ordered = np.sort(values)
     return Tails(len(values), ordered[:length].copy(), ordered[-length:].copy())
+
+
+def plain_extremes(glimpses: Sequence[Tails]) -> Extremes | None:
+    """The extremes, if glimpses show that none is wild: more values could only narrow the gaps."""
+    size, lowest, highest = _joined(glimpses)
+    most = _most_wild(size)
+    if len(lowest) <= most:
+        return None
+    ends = lowest[: most + 1].tolist(), highest[: most + 1].tolist()  # Quicker, for so few.
+    widest = max((abs(a - b) for end in ends for a, b in itertools.pairwise(end)), default=0)
+    is_plain = widest <= _LEAST_GAP * (ends[1][-1] - ends[0][-1])
+    return Extremes(ends[0][0], ends[1][0], False) if is_plain else None
 
 
 def tame_extremes(parts: Sequence[Tails]) -> Extremes:
     """The extremes of all these parts' values, less a few that a wide gap parts from the rest."""
-    size = sum(part.size for part in parts)
+    size, lowest, highest = _joined(parts)
     if not size:
         return Extremes(0.0, 0.0, False)
-    lowest = np.sort(np.concatenate([part.lowest for part in parts])).astype(np.float64)
-    highest = np.sort(np.concatenate([part.highest for part in parts]))[::-1].astype(np.float64)
     most = _most_wild(size)
     n_low = _count_wild(-lowest, -highest[most], size)
     n_high = _count_wild(highest, lowest[most], size)
@@ -65,6 +80,17 @@ def unless_an_object(extremes: Extremes, points: Array, values: Array) -> Extrem
     if 3 * n_inner <= len(places) or values.min() == values.max():
         return extremes
     return Extremes(min(extremes.low, values.min()), max(extremes.high, values.max()), False)
+
+
+def _joined(parts: Sequence[Tails]) -> Tails:
+    """The tails of the whole as float64, each in order from its end inwards."""
+    if len(parts) == 1:
+        size, lowest, highest = parts[0]
+    else:
+        size = sum(part.size for part in parts)
+        lowest = np.sort(np.concatenate([[], *(part.lowest for part in parts)]))
+        highest = np.sort(np.concatenate([[], *(part.highest for part in parts)]))
+    return Tails(size, lowest.astype(np.float64), highest[::-1].astype(np.float64))
 
 
 def _most_wild(size: int) -> int:

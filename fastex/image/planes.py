@@ -1,6 +1,7 @@
 """From a checked image to what kernels read: contiguous planes, a strip of rows at a time."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,16 @@ from ..checks import Array
 from ..kernels import masks, tones
 from ..kernels.runtime import map_ranges, sum_ranges
 from .checking import CheckedImage
-from .extremes import Extremes, Tails, find_tails, tail_length, tame_extremes, unless_an_object
+from .extremes import (
+    Extremes,
+    Tails,
+    find_tails,
+    glimpse_tails,
+    plain_extremes,
+    tail_length,
+    tame_extremes,
+    unless_an_object,
+)
 
 _STRIP_PIXELS = 2**17
 
@@ -100,11 +110,14 @@ def counted_extremes(image: CheckedImage, tone: Any = grey_pixels) -> Extremes:
     height, width = image.shape
     length = tail_length(3 * height * width)
 
-    def strip(top: int, bottom: int) -> Tails:
-        pixels, valid = tone(image, top, bottom), valid_pixels(image, top, bottom)
-        return find_tails((pixels if valid is None else pixels[valid]).reshape(-1), length)
+    def tails(find: Callable[[Array, int], Tails]) -> list[Tails]:
+        def strip(top: int, bottom: int) -> Tails:
+            pixels, valid = tone(image, top, bottom), valid_pixels(image, top, bottom)
+            return find((pixels if valid is None else pixels[valid]).reshape(-1), length)
 
-    return tame_extremes(map_ranges(strip, height if width else 0, 8 * strip_height(width)))
+        return map_ranges(strip, height if width else 0, 2 * strip_height(width))
+
+    return plain_extremes(tails(glimpse_tails)) or tame_extremes(tails(find_tails))
 
 
 def grey_extremes(image: CheckedImage) -> Extremes:

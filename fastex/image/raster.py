@@ -8,7 +8,7 @@ import numpy as np
 from ..io.arrays import ArraySource, is_lazy
 from ..io.bands import Selection
 from ..io.source import EVERYTHING, Box, Source, tiles
-from .checking import Planes, estimator_planes, valid_mask
+from .checking import Planes, for_estimators, read_planes, valid_mask
 from .planes import valid_pixels, whole_windows
 
 _SAMPLE_PIECES = 16
@@ -24,7 +24,7 @@ class PieceReader(NamedTuple):
     nodata: float | None
 
     def read(self, source: Source, box: Box, mask: Any) -> Planes:
-        planes = estimator_planes(source, self.selection, box)
+        planes = for_estimators(read_planes(source, self.selection, box))
         if mask is not None:
             planes = planes.within(
                 valid_mask(mask.compute() if is_lazy(mask) else mask, planes.shape)

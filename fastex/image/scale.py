@@ -1,5 +1,6 @@
 """The scale rule of estimators: one picture gives one answer, whatever its dtype."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -36,6 +37,12 @@ def gain(image: CheckedImage) -> float:
     return _gain(image.array.dtype)
 
 
+@functools.cache
+def _name(dtype: np.dtype) -> str:
+    return dtype.name  # NumPy works it out anew each time, slowly.
+
+
+@functools.cache
 def _gain(dtype: np.dtype) -> float:
     return 1 / np.iinfo(dtype).max if dtype.kind in "iu" and dtype.itemsize <= 2 else 1.0
 
@@ -95,7 +102,7 @@ def check_scale(pieces: Iterable[Planes], trained: list[Scale], subject: str) ->
 
 def _mismatch(image: CheckedImage, trained: Scale) -> str | None:
     """Why the image is on another scale; "" if it is not; None if it is flat, and shows none."""
-    dtype, brightest = image.array.dtype.name, max(trained.peaks.values())
+    dtype, brightest = _name(image.array.dtype), max(trained.peaks.values())
     is_new = dtype not in trained.peaks
     lowest, highest = (trained.dimmest or 0) / _MAX_RATIO, brightest * _MAX_RATIO or np.inf
     if trained.dimmest is None and is_new:
@@ -129,17 +136,17 @@ def _is_plainly_between(image: CheckedImage, lowest: float, highest: float) -> b
     """A quick test that most images pass: their peak is between these stored values."""
     if not image.array.size or image.array.dtype.kind == "b":
         return False
-    height, width = image.shape
-    glance = image.crop(np.s_[:: height // _GLANCE + 1], np.s_[:: width // _GLANCE + 1])
+    pixels = image.array
+    least = 0 if pixels.dtype.kind == "u" else np.fmin.reduce(pixels, None).item()
+    if not max(-least, np.fmax.reduce(pixels, None).item()) <= highest:
+        return False
+    glance = image.crop(
+        np.s_[:: len(pixels) // _GLANCE + 1], np.s_[:: pixels.shape[1] // _GLANCE + 1]
+    )
     valid = valid_pixels(glance, 0, _GLANCE)
     values = glance.array if valid is None else glance.array[valid]
-    # More than a hot pixel or two, and a flat image is left for the full test.
-    if np.count_nonzero(values >= np.float64(lowest)) <= 6 or values.min() == values.max():
-        return False
-    if image.array.dtype.kind == "u" and np.iinfo(image.array.dtype).max <= highest:
-        return True
-    ends = np.fmin.reduce(image.array, None), np.fmax.reduce(image.array, None)
-    return max(-float(ends[0]), float(ends[1])) <= highest
+    # More than a hot pixel or two must reach it. A flat image is left for the full test.
+    return bool(np.count_nonzero(values >= np.float64(lowest)) > 6 and (values != values[0]).any())
 
 
 def _is_widened(image: CheckedImage) -> bool:

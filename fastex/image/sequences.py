@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from ..io.arrays import valid_axis
+from ..io.arrays import is_plain_picture, valid_axis
 from ..io.bands import Channel, Layout, channel_for, learn_layout, select, valid_channel
 from ..io.reading import is_path, look_at, open_source
 from ..io.source import ImageError
 from ..kernels.runtime import map_ranges
 from ..progress import stage
-from .checking import CheckedImage, NothingCounts, Planes, as_array, estimator_planes
+from .checking import CheckedImage, NothingCounts, Planes, as_array, for_estimators, read_planes
 
 _SURVEYED_IMAGES = 256  # Enough to tell what bands most images have.
 _CACHED_BYTES = 2**28
@@ -62,10 +62,15 @@ class ImageSequence(Sequence[Any]):
         if self.cache and position in self.cache:
             return self.cache[position]
         planes = self.items[position]
-        if not isinstance(planes, Planes):
+        is_picture = self.channel is None and not (self.layout and self.layout.bands)
+        if is_picture and is_plain_picture(
+            planes, self.channel_axis
+        ):  # A short cut for small images.
+            planes = for_estimators([CheckedImage(planes, None)])
+        elif not isinstance(planes, Planes):
             with open_source(planes, self.channel_axis) as source:
                 selection = select(source, channel_for(source, self.channel), self.layout)
-                planes = estimator_planes(source, selection)
+                planes = for_estimators(read_planes(source, selection))
         if self.restrict:
             planes = self.restrict(planes, position)
         if self.cache is not None:

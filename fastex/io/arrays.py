@@ -86,6 +86,13 @@ def is_zarr(folder: str | os.PathLike[str]) -> bool:
     return any(os.path.exists(os.path.join(folder, name)) for name in names)
 
 
+def is_plain_picture(image: Any, channel_axis: int = -1) -> bool:
+    """Whether this is an unmasked grey or RGB array, about which nothing needs deciding."""
+    if type(image) is not np.ndarray or image.dtype.kind not in "biuf":
+        return False
+    return image.ndim == 2 or (image.shape[2:] == (3,) and channel_axis == -1)
+
+
 def is_lazy(image: Any) -> bool:
     """Whether this is a Dask array."""
     return hasattr(image, "__dask_graph__") and hasattr(image, "rechunk")

@@ -137,10 +137,10 @@ def learn_layout(looks: Sequence[tuple[Form, Role | None]], channel: Channel) ->
         fourth = "band"
 
     choices = Counter[tuple[int, ...] | None]()
-    for form, _ in looks:
+    for form, count in Counter(form for form, _ in looks).items():
         with suppress(ImageError):  # That image fails by name when it is read.
             bands, is_picture = _choose(form, channel, fourth)
-            choices[None if is_picture else bands] += 1
+            choices[None if is_picture else bands] += count
     commonest = max(choices, key=choices.__getitem__, default=None)
     # Four bands that files declare must still be four when they come as an array.
     return Layout(commonest, "band" if commonest and _FOURTH in commonest else fourth)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from .arrays import NPY_SIGNATURE, ArraySource, open_array
+from .arrays import NPY_SIGNATURE, ArraySource, is_plain_picture, open_array
 from .bands import Role, fourth_role, select, valid_channel
 from .gdal import TIFF_SIGNATURES
 from .pictures import JPEG_SIGNATURE, PNG_SIGNATURE, open_picture
@@ -89,6 +89,8 @@ def open_source(
 
 def look_at(image: Any, channel_axis: int, wants_count: bool) -> tuple[Form, Role | None]:
     """An image's form and its fourth plane's role, decoding no more than that takes."""
+    if is_plain_picture(image, channel_axis):
+        return Form("picture", 3 if image.ndim == 3 else 1), None
     if is_path(image) and not wants_count and os.path.isfile(image):
         with open(image, "rb") as file:
             if file.read(8).startswith((PNG_SIGNATURE, JPEG_SIGNATURE)):

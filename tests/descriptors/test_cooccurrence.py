@@ -167,3 +167,11 @@ def test_images_with_no_wild_pixel_span_their_extremes(rng):
     ):
         expected = fastex.haralick(image, value_range=(image.min(), image.max()))
         np.testing.assert_array_equal(fastex.haralick(image), expected)
+
+
+@given(st.integers(0, 99), st.integers(3, 600), st.sampled_from([0.5, 2, 5]), st.integers(0, 5))
+def test_parity_on_long_tails(seed, side, freedom, n_hot):
+    generator = np.random.default_rng(seed)
+    image = generator.standard_t(freedom, (side, side))
+    image.flat[generator.integers(image.size, size=n_hot)] *= 99
+    np.testing.assert_array_equal(fastex.glcm(image, levels=9), reference.glcm(image, levels=9))

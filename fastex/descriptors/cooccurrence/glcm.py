@@ -156,8 +156,7 @@ def mean_squared_steps(image: CheckedImage, offsets: list[tuple[int, int]]) -> A
     for top in range(0, height if width else 0, rows):
         pixels, _ = gapped_pixels(image.crop(slice(top, top + rows + reach)))
         totals += [cooccurrence.squared_steps(pixels, rows, *offset) for offset in offsets]
-    sums, counts = totals.T
-    return np.divide(sums, counts, out=np.full(len(offsets), np.nan), where=counts > 0)
+    return np.array([total / count if count else np.nan for total, count in totals.tolist()])
 
 
 def _quantised(
