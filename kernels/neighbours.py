@@ -56,6 +56,13 @@ class Scan:
         )
         return True
 
+    def measure(self, rows: Array) -> Array | None:
+        """Every query's exact distance to every row, or None if a value is not allowed."""
+        _, sizes, is_allowed = self._prepare(rows)
+        out = np.empty((len(self._queries), len(rows)))
+        _measurer(self._metric)(self._queries, self._sizes, rows, sizes, out)
+        return out if is_allowed else None
+
     def _prepare(self, rows: Array) -> tuple[Array, Array, bool]:
         out, sizes = simd.aligned_empty(len(rows), rows.shape[1], np.float32), np.empty(len(rows))
         return out, sizes, _prepare(rows, self._metric, out, sizes)
@@ -167,6 +174,17 @@ def _refiner(metric: int) -> Callable[..., None]:
                         bar = _bar(metric, heap[0], size, rows.shape[1])
 
     return refine
+
+
+@functools.cache
+def _measurer(metric: int) -> Callable[..., None]:
+    @kernel
+    def measure(queries: Array, query_sizes: Array, rows: Array, sizes: Array, out: Output) -> None:
+        for i in range(len(queries)):
+            for j in range(len(rows)):
+                out[i, j] = _distance(metric, queries, i, rows, j, query_sizes[i], sizes[j])
+
+    return measure
 
 
 @helper

@@ -97,7 +97,8 @@ class GLCM(TextureTransformer):
             if given:
                 return None, scale.peak(image)
             pixels, rate = _some_pixels(image, share, index)
-            return (pixels * scale.gain(image), rate), scale.peak(image)
+            pixels *= scale.gain(image)
+            return (pixels, rate), scale.peak(image)
 
         samples, peaks = zip(*images.map("Measuring the range", measure), strict=True)
         trained = scale.training_scale(images, peaks)
@@ -105,7 +106,9 @@ class GLCM(TextureTransformer):
             self.value_range_ = np.array(given) * scale.training_gain(trained.peaks, "value_range")
         else:
             pixels, rates = zip(*samples, strict=True)
-            low, high = _robust_range(np.sort(np.concatenate(pixels)), sum(rates))
+            every = np.concatenate(pixels)
+            every.sort()
+            low, high = _robust_range(every, sum(rates))
             self.value_range_ = np.array([low, high if high > low else low + (abs(low) or 1)])
         self.peaks_, self.dimmest_ = trained
 

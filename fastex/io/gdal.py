@@ -44,7 +44,13 @@ class Dataset:
     """A file opened by GDAL. `nodata` takes the place of its own no-data value."""
 
     def __init__(
-        self, path: str, driver: str, nodata: float | None = None, wants_place: bool = False
+        self,
+        path: str,
+        driver: str,
+        nodata: float | None = None,
+        *,
+        wants_place: bool = False,
+        in_windows: bool = False,
     ) -> None:
         _check_side_files(path)
         self._lock = threading.Lock()
@@ -52,7 +58,9 @@ class Dataset:
         # Georeferencing takes most of the time to open a small file.
         options = {} if wants_place or driver != "GTiff" else {"GEOREF_SOURCES": "PAM"}
         # Listing a large folder for every file in it would take quadratic time.
-        with ExitStack() as stack, rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"):
+        settings = {"GDAL_DISABLE_READDIR_ON_OPEN": "TRUE"}
+        settings["GTIFF_DIRECT_IO"] = "YES" if in_windows else "NO"  # Of uncompressed strips.
+        with ExitStack() as stack, rasterio.Env(**settings):
             target: Any = Path(path).absolute()
             if str(target).encode(errors="replace").decode() != str(target):
                 target = stack.enter_context(target.open("rb"))  # GDAL takes only UTF-8 names.

@@ -23,8 +23,8 @@ from .tiff_colours import GREY, LAB, Options, has_true_alpha, interpret
 ORIENTATION, _GDAL_METADATA, _NODATA = 274, 42112, 42113
 
 _WHOLE_BYTES = 2**26  # A smaller plane is decoded whole, even for windows.
-_LEAST_CACHE_BYTES = 2**24
-_CACHED_ROWS = 768  # A block of a map's windows, and its overlap.
+_LEAST_CACHE_BYTES = 2**23
+_CACHED_ROWS = 640  # A block of a map's windows, and its overlap.
 
 _GDAL_MODELS = *GREY, PHOTOMETRIC.PALETTE, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR
 _GDAL_CODECS = "NONE LZW PACKBITS DEFLATE ADOBE_DEFLATE ZSTD LZMA LERC JPEG WEBP".split()
@@ -102,10 +102,16 @@ class Plane:
             if options.has_mask_page or _is_raw_ycbcr(page):
                 raise ImageError("has a mask page or YCbCr colour in a form that is not supported")
             return None
-        dataset = gdal.Dataset(options.path, "GTiff", options.nodata)
+        dataset = gdal.Dataset(
+            options.path,
+            "GTiff",
+            options.nodata,
+            in_windows=self._is_windowed and not page.is_tiled,
+        )
         if self._is_windowed:
-            # A strip spans the image, so a whole row of windows must stay decoded.
-            n_bytes = 0 if page.is_tiled else page.nbytes // page.imagelength * _CACHED_ROWS
+            # A compressed strip spans the image, so a whole row of windows must stay decoded.
+            is_piecewise = page.is_tiled or page.compression == COMPRESSION.NONE
+            n_bytes = 0 if is_piecewise else page.nbytes // page.imagelength * _CACHED_ROWS
             dataset.keep_in_cache(max(n_bytes, _LEAST_CACHE_BYTES))
         return dataset
 

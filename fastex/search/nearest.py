@@ -10,6 +10,8 @@ from ..kernels.runtime import map_ranges, thread_count
 from .metrics import valid_search, valid_values
 
 _QUERIES = 256
+_LEAST_RANKED = 512  # To rank so many rows or more, all of them, a sort beats a heap.
+_RANKED_QUERIES = 32
 _BLOCK_VALUES = 2**17
 _MIN_TERMS = 2**19  # Less is not worth a thread.
 
@@ -72,5 +74,22 @@ def search_rows(
         distances[first:last] = np.take_along_axis(found, order, axis=1)
         indices[first:last] = np.take_along_axis(rows, order, axis=1)
 
-    map_ranges(search, len(queries), _QUERIES)
+    def rank_all(first: int, last: int) -> None:
+        scan = Scan(queries[first:last], 0, metric)
+        for top in range(0, len(database), block):
+            rows = database[top : top + block]
+            if (found := scan.measure(rows)) is None:
+                valid_values("database", rows, metric)
+            distances[first:last, top : top + block] = found
+        for row in range(first, last):
+            order = np.argsort(distances[row])
+            ordered = distances[row, order]
+            if (ordered[1:] == ordered[:-1]).any():  # Only ties need the far slower stable sort.
+                order = np.argsort(distances[row], kind="stable")
+            distances[row], indices[row] = ordered, order
+
+    if k == len(database) >= _LEAST_RANKED:
+        map_ranges(rank_all, len(queries), _RANKED_QUERIES)
+    else:
+        map_ranges(search, len(queries), _QUERIES)
     return distances, indices

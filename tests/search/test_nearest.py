@@ -64,3 +64,15 @@ def test_bad_values(metric):
                 fastex.nearest(queries, database, 1, metric=metric)
     with pytest.raises(ValueError, match="3 columns, but 2"):
         fastex.nearest(np.ones((1, 3)), np.ones((4, 2)), 1, metric=metric)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_whole_ranking_parity(rng, metric):
+    rows = rng.random((600, 21), np.float32)
+    for database in (rows, np.tile(rows[:300], (2, 1))):
+        distances, indices = fastex.nearest(rows[:40], database, 600, metric=metric)
+        expected = reference.nearest(rows[:40], database, 600, metric=metric)
+        np.testing.assert_allclose(distances, expected[0], atol=1e-9)
+        np.testing.assert_array_equal(indices, expected[1])
+    with pytest.raises(ValueError, match="database"):
+        fastex.nearest(rows[:1], rows * np.nan, 600, metric=metric)
