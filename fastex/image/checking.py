@@ -79,12 +79,21 @@ class Planes(tuple[CheckedImage, ...]):
 
 def valid_image(image: Any, mask: Any = None) -> CheckedImage:
     """Check the argument of a function of one grey or RGB picture."""
-    if is_plain_picture(image):
-        checked = CheckedImage(image, None)
-    else:
+    checked = plain_picture(image)
+    if checked is None:
         source, selection = picture_source(real_array(image))
         (checked,) = read_planes(source, selection)
     return checked if mask is None else checked.within(valid_mask(mask, checked.shape))
+
+
+def plain_picture(image: Any, channel_axis: int = -1) -> CheckedImage | None:
+    """A short cut, which small images feel, for an array about which nothing needs deciding."""
+    if is_plain_picture(image, channel_axis):
+        return CheckedImage(image, None)
+    if type(image) is np.ma.MaskedArray and image.ndim == 2 and image.dtype.kind in "biuf":
+        hidden = np.ma.getmask(image)
+        return CheckedImage(np.asarray(image), ~hidden if isinstance(hidden, np.ndarray) else None)
+    return None
 
 
 def picture_source(image: Any) -> tuple[ArraySource, Selection]:

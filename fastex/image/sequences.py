@@ -10,13 +10,21 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from ..io.arrays import is_plain_picture, valid_axis
+from ..io.arrays import valid_axis
 from ..io.bands import Channel, Layout, channel_for, learn_layout, select, valid_channel
 from ..io.reading import is_path, look_at, open_source
 from ..io.source import ImageError
 from ..kernels.runtime import map_ranges
 from ..progress import stage
-from .checking import CheckedImage, NothingCounts, Planes, as_array, for_estimators, read_planes
+from .checking import (
+    CheckedImage,
+    NothingCounts,
+    Planes,
+    as_array,
+    for_estimators,
+    plain_picture,
+    read_planes,
+)
 
 _SURVEYED_IMAGES = 256  # Enough to tell what bands most images have.
 _CACHED_BYTES = 2**28
@@ -63,10 +71,8 @@ class ImageSequence(Sequence[Any]):
             return self.cache[position]
         planes = self.items[position]
         is_picture = self.channel is None and not (self.layout and self.layout.bands)
-        if is_picture and is_plain_picture(
-            planes, self.channel_axis
-        ):  # A short cut for small images.
-            planes = for_estimators([CheckedImage(planes, None)])
+        if is_picture and (picture := plain_picture(planes, self.channel_axis)):
+            planes = for_estimators([picture])
         elif not isinstance(planes, Planes):
             with open_source(planes, self.channel_axis) as source:
                 selection = select(source, channel_for(source, self.channel), self.layout)

@@ -10,8 +10,8 @@ _NAMES = "SIGINT SIGTERM SIGHUP SIGQUIT SIGALRM SIGUSR1 SIGUSR2 SIGXCPU SIGBREAK
 _FATAL = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 
 _cleanups: list[Callable[[], None]] = []
-_step = threading.Lock()  # Held during a step that must not be interrupted.
-_postponed: list[int] = []
+_step = threading.RLock()  # Held during a step that must not be interrupted.
+_main_steps: list[list[int]] = []  # For each such step of the main thread, the signals put off.
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def cleaning_up(cleanup: Callable[[], None]) -> Iterator[None]:
 
     A signal that the program handles or ignores is left to it.
     """
-    is_main = threading.current_thread() is threading.main_thread()
+    is_main = _is_main_thread()
     taken = [number for number in _FATAL if is_main and signal.getsignal(number) == signal.SIG_DFL]
     for number in taken:
         signal.signal(number, _clean_up_and_die)
@@ -39,20 +39,29 @@ def cleaning_up(cleanup: Callable[[], None]) -> Iterator[None]:
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Put off the cleaning up until this block ends. Such blocks run one at a time."""
+    postponed: list[int] = []
+    if _is_main_thread():
+        _main_steps.append(postponed)
     try:
         with _step:
             yield
     finally:
-        if _postponed:
-            signal.raise_signal(_postponed[0])
-            if threading.current_thread() is not threading.main_thread():
-                threading.Event().wait()  # Only the main thread handles it. Start no more steps.
+        if _is_main_thread():
+            _main_steps.pop()
+        for number in postponed:
+            signal.raise_signal(number)
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 def _clean_up_and_die(number: int, _: Any) -> None:
-    _postponed.append(number)
-    if not _step.acquire(blocking=False):
+    """Python calls this on the main thread, which can wait for another's step but not its own."""
+    if _main_steps:
+        _main_steps[-1].append(number)
         return
+    _step.acquire()  # And never released, so that no thread starts another.
     for cleanup in reversed(_cleanups):
         with suppress(OSError):
             cleanup()
