@@ -94,9 +94,9 @@ def skimage_fisher(gmm):
 @functools.cache
 def dinov2(precision="float32"):
     """A function from image files to frozen DINOv2-small's class tokens, on the CPU."""
-    # In a checkout, our kernels/ folder would hide a package of that name that transformers uses.
+    # In a checkout, our kernels/ folder would pass for a package that transformers looks for.
     root = Path(__file__).resolve().parents[1]
-    sys.path.sort(key=lambda entry: Path(entry).resolve() == root)
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != root]
     model = AutoModel.from_pretrained("facebook/dinov2-small").eval().to(getattr(torch, precision))
     mean, deviation = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
