@@ -48,8 +48,8 @@ def huge_geotiff():
     for name, dtype, options in [
         ("uint8, tiled, deflate", "uint8", {"tiled": True, "compress": "deflate", "zlevel": 1}),
         ("uint8, in strips", "uint8", {}),
-        ("uint16, in strips, zstd", "uint16", {"compress": "zstd", "zstd_level": 1}),
         ("float32, tiled", "float32", {"tiled": True}),
+        ("float32, in strips, zstd", "float32", {"compress": "zstd", "zstd_level": 1}),
     ]:
         write_geotiff(folder / "in.tif", dtype, **options)
         command = "map", folder / "in.tif", "-o", folder / "out.tif", "--window", 128

@@ -10,8 +10,10 @@ lazy from ..io.folders import load_folder
 lazy from ..models.classifier import TextureClassifier
 lazy from ..models.storage import save
 lazy from .building import build_classifier, load_as
-lazy from .paths import image_paths, labelled
+lazy from .paths import image_paths, labelled, only_parts, usable_parts
 lazy from .session import session
+
+_CLASSES_SHOWN = 8
 
 
 def train(
@@ -32,10 +34,10 @@ def train(
     bands = options.bands(channel, channel_axis)
     model = build_classifier(features, settings, invariant, classifier, bands, seed)
     found = load_folder(folder)
-    paths, labels, groups = labelled(found.part("train", "validation"), folder)
     outputs.check_output(output, outputs.CLASSIFIER, found.paths, force)
-    if n_left_out := len(found.paths) - len(paths):
-        terminal.say(f"Left out {n_left_out:,} images that are not for training or validation.")
+    names = [name for name in usable_parts(found) if name != "test"]
+    found = only_parts(found, names, "not for training or validation")
+    paths, labels, groups = labelled(found, folder)
     with session(jobs) as run:
         run.attempt(
             paths,
@@ -49,7 +51,9 @@ def train(
             result = {"model": str(output), "n_images": count, "classes": classes}
             terminal.show_json(result | {"failures": run.failures})
         else:
-            terminal.show(f"Trained on {count:,} images in {len(classes)} classes. Saved {output}")
+            shown = ", ".join(classes[:_CLASSES_SHOWN]) + ", …" * (len(classes) > _CLASSES_SHOWN)
+            terminal.show(f"Trained on {count:,} images in {len(classes)} classes: {shown}")
+            terminal.show(f"Saved {output}")
 
 
 def predict(

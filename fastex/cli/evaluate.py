@@ -6,11 +6,11 @@ from typer import Option
 lazy import numpy as np
 
 from . import options, outputs, terminal
-lazy from ..io.folders import Folder, load_folder
+lazy from ..io.folders import load_folder
 lazy from ..models import evaluation
 lazy from . import reports
 lazy from .building import build_classifier, build_index
-lazy from .paths import labelled
+lazy from .paths import labelled, only_parts, usable_parts
 lazy from .session import session
 
 
@@ -55,7 +55,9 @@ def evaluate(
     found = load_folder(folder)
     outputs.check_output(report, outputs.EVALUATION_REPORT, found.paths, force)
     is_trained = bool(classifier) or not retrieval
-    found, tested = _parts_to_use(found)
+    names = usable_parts(found)
+    tested = names[-1] if len(names) > 1 else None
+    found = only_parts(found, names, "in no part that has these classes")
     paths, labels, groups = labelled(found, folder)
     test = (
         np.asarray(found.parts == tested) if tested and is_trained and train_group is None else None
@@ -104,22 +106,6 @@ def evaluate(
         if report:
             write = reports.write_retrieval if retrieval else reports.write_evaluation
             write(report, folder, result, bands)
-
-
-def _parts_to_use(found: Folder) -> tuple[Folder, str | None]:
-    """The images to train and test on, and the name of any part to test on."""
-    if found.parts is None:
-        return found, None
-    classes = {name: _classes(found.part(name)) for name in ("train", "validation", "test")}
-    parts = [name for name in ("train", "validation") if classes[name]]
-    # A competition's test part has no labels, or one folder such as "unknown".
-    if classes["test"] & (classes["train"] | classes["validation"]):
-        parts.append("test")
-    return found.part(*parts) if parts else found, parts[-1] if len(parts) > 1 else None
-
-
-def _classes(folder: Folder) -> set[str]:
-    return set() if folder.labels is None else set(folder.labels.tolist())
 
 
 def _show_copies(result: Any) -> None:

@@ -61,7 +61,7 @@ def _write_zarr(path: Path, plan: WindowMap, notes: dict[str, Any]) -> None:
             out = zarr.create_array(
                 zarr.storage.LocalStore(draft),
                 shape=plan.shape,
-                chunks=(plan.block, plan.block, plan.shape[2]),
+                chunks=(*plan.block, plan.shape[2]),
                 dtype="float32",
                 fill_value=np.nan,
                 attributes=notes | {"window": plan.window, "step": plan.step},

@@ -105,12 +105,14 @@ def select(source: Source, channel: Channel, layout: Layout | None = None) -> Se
     if source.form.is_fourth_in_doubt:
         if learnt == "band" or _names_the_fourth(channel):
             role = "band"
+        elif learnt == "mask":
+            role = "mask"
         elif learnt == "ignored":
             role = "constant"
         else:
             role = fourth_role(source)
-            if role == "band" and learnt in ("constant", "mask"):
-                role = "mask" if learnt == "mask" else "constant"
+            if role == "band" and learnt == "constant":
+                role = "constant"
             elif role == "constant" and layout and _names_the_fourth(layout.bands):
                 role = "band"
 

@@ -7,6 +7,7 @@ and a file whose side files or tags point elsewhere is refused.
 import os
 import threading
 import warnings
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 lazy import rasterio
 lazy from rasterio.enums import MaskFlags
+lazy from rasterio.env import get_gdal_config, set_gdal_config
 lazy from rasterio.errors import NotGeoreferencedWarning
 lazy from rasterio.windows import Window
 
@@ -22,6 +24,9 @@ from ..checks import Array
 from .source import Box, ImageError, either, is_nodata
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+_LEAST_CACHE_BYTES = 2**23
+_CACHE_OVERHEAD = 1.1  # GDAL counts its own records of the strips too.
 
 _warning_filters = threading.Lock()  # They belong to the process, so threads must take turns.
 
@@ -55,6 +60,7 @@ class Dataset:
         _check_side_files(path)
         self._lock = threading.Lock()
         self._resources = ExitStack()
+        self._row_bytes, self._recent_rows = 0, deque[tuple[int, int]](maxlen=3)
         # Georeferencing takes most of the time to open a small file.
         options = {} if wants_place or driver != "GTiff" else {"GEOREF_SOURCES": "PAM"}
         # Listing a large folder for every file in it would take quadratic time.
@@ -75,15 +81,30 @@ class Dataset:
             self.nodata = self.file.nodatavals if nodata is None else [nodata] * self.file.count
             self._resources = stack.pop_all()
 
-    def keep_in_cache(self, n_bytes: int) -> None:
-        """Bound GDAL's cache of decoded blocks, by default 5% of memory, while this is open."""
-        self._resources.enter_context(rasterio.Env(GDAL_CACHEMAX=n_bytes))
+    def limit_cache(self, row_bytes: int) -> None:
+        """Bound GDAL's cache of decoded blocks, by default 5% of memory, while this is open.
+
+        `row_bytes` must be decoded for any part of a row, as they must in a compressed strip.
+        """
+        self._row_bytes = row_bytes
+        self._resources.enter_context(rasterio.Env(GDAL_CACHEMAX=_LEAST_CACHE_BYTES))
 
     def read(self, box: Box, bands: Sequence[int]) -> Array:
         """The stored values, as (rows, cols, bands)."""
+        window = self._window(box)
         with self._lock:
-            values = self.file.read([band + 1 for band in bands], window=self._window(box))
+            if self._row_bytes:
+                self._keep_rows(window)
+            values = self.file.read([band + 1 for band in bands], window=window)
         return np.moveaxis(values, 0, 2)
+
+    def _keep_rows(self, window: Any) -> None:
+        """Once windows follow each other along a row, let its strips stay decoded."""
+        self._recent_rows.append((window.row_off, window.height))
+        if self._recent_rows.count(self._recent_rows[-1]) == self._recent_rows.maxlen:
+            n_rows = window.height + 2 * self.file.block_shapes[0][0]
+            n_bytes = int(_CACHE_OVERHEAD * n_rows * self._row_bytes)
+            set_gdal_config("GDAL_CACHEMAX", max(n_bytes, get_gdal_config("GDAL_CACHEMAX")))
 
     def missing(self, box: Box, bands: Sequence[int], values: Array) -> Array | None:
         """Mark those of the stored `values` that are no-data, or outside the file's mask."""

@@ -8,9 +8,8 @@ import numpy as np
 from ..checks import Array
 from .bands import Role, Selection, fourth_role
 from .reading import open_source
+from .soft_edges import count_soft_values
 from .source import EVERYTHING, Box, ImageError, Source, naming, tiles
-
-_LEAST_SOFT_VALUES = 3  # Fewer thin labels than this may well be outlines.
 
 
 def read_labels(path: str | os.PathLike[str]) -> Array:
@@ -47,37 +46,50 @@ class LabelImage:
         self._selection = Selection(bands, True, role, uses_alpha=source.has_alpha)
         self.shape = source.size(bands)
         has_alpha = role is not None or (source.has_alpha and not source.is_alpha_a_key)
-        self._are_strokes_black = has_alpha and self._shows_only_black()
+        self._has_black_strokes = has_alpha and self._is_black_a_stroke()
+        if source.palette is not None and source.palette[0].any():
+            self._check_ground(source.palette)
 
     def __getitem__(self, box: Box) -> Array:
         with naming(self._source.path):
             values, missing = self._selection.read(self._source, box)
-        if self._are_strokes_black:
-            return np.ones(values.shape[:2], np.uint8) if missing is None else 1 - missing[..., 0]
         if missing is not None:
             values = np.where(missing, values.dtype.type(0), values)
         if values.dtype.kind == "f":
             values = np.where(np.isnan(values), 0, values)
-        if values.shape[2] == 1 or (values == values[..., :1]).all():
-            return values[..., 0]
-        if values.dtype.kind != "u" or values.itemsize > 2:
-            raise ImageError(f"is in colour, of {values.dtype}: save labels as whole numbers")
-        red, green, blue = np.moveaxis(values.astype(np.int64), 2, 0)
-        bits = 8 * values.itemsize
-        colours = red << 2 * bits | green << bits | blue
-        if np.mean(colours[:, 1:] != colours[:, :-1]) > 0.5 and len(np.unique(colours)) > 256:
-            raise ImageError("is a colour picture, and not flat regions of colour")
-        return colours
+        labels = values[..., 0] if _is_grey(values) else _colour_codes(values)
+        if not self._has_black_strokes:
+            return labels
+        return labels + ((labels == 0) & (True if missing is None else ~missing[..., 0]))
 
-    def _shows_only_black(self) -> bool:
-        """Whether it is black strokes on a transparent ground."""
-        has_ground = False
+    def _is_black_a_stroke(self) -> bool:
+        """Whether the ground is transparent, with black on it alone or among other colours."""
+        n_clear = n_black = n_drawn = 0
+        has_colour = False
         for box in tiles(self.shape):
             values, missing = self._selection.read(self._source, box)
-            if (values if missing is None else values[~missing]).any():
-                return False
-            has_ground |= missing is not None
-        return has_ground
+            visible = values.reshape(-1, values.shape[2])
+            if missing is not None:
+                visible = visible[~missing[..., 0].reshape(-1)]
+            n_clear += values.shape[0] * values.shape[1] - len(visible)
+            n_drawn += len(visible)
+            n_black += int(np.count_nonzero(~visible.any(axis=1)))
+            has_colour |= not _is_grey(visible)
+        return n_clear > 0 if n_black == n_drawn else has_colour and 0 < n_black < n_clear
+
+    def _check_ground(self, palette: Array) -> None:
+        """Refuse labels whose palette an optimiser has ordered, so that 0 is not their black."""
+        sides = np.s_[:1, :], np.s_[-1:, :], np.s_[:, :1], np.s_[:, -1:]
+        border = np.concatenate([LabelImage.__getitem__(self, side).ravel() for side in sides])
+        ground = int(np.median(border))
+        is_black = ground < len(palette) and not palette[ground].any()
+        if not is_black or np.mean(border == ground) <= 0.5:
+            return
+        if not all(self[box].all() for box in tiles(self.shape)):
+            raise ImageError(
+                f"has a black background that is index {ground} of its palette, where the indices "
+                "are the labels and 0 is the background: save it as grey or RGB"
+            )
 
 
 class MaskImage(LabelImage):
@@ -87,6 +99,21 @@ class MaskImage(LabelImage):
 
     def __getitem__(self, box: Box) -> Array:
         return super().__getitem__(box) != 0
+
+
+def _is_grey(values: Array) -> bool:
+    return values.shape[-1] == 1 or bool((values == values[..., :1]).all())
+
+
+def _colour_codes(values: Array) -> Array:
+    if values.dtype.kind != "u" or values.itemsize > 2:
+        raise ImageError(f"is in colour, of {values.dtype}: save labels as whole numbers")
+    red, green, blue = np.moveaxis(values.astype(np.int64), 2, 0)
+    bits = 8 * values.itemsize
+    codes = red << 2 * bits | green << bits | blue
+    if np.mean(codes[:, 1:] != codes[:, :-1]) > 0.5 and len(np.unique(codes)) > 256:
+        raise ImageError("is a colour picture, and not flat regions of colour")
+    return codes
 
 
 def valid_regions(labels: Any, shape: tuple[int, ...]) -> Array:
@@ -102,32 +129,9 @@ def valid_regions(labels: Any, shape: tuple[int, ...]) -> Array:
             "edges, resize them by nearest neighbour"
         )
     labels = labels if labels.dtype.kind in "iu" else labels.astype(np.int64)
-    if n_soft := _count_soft_values(labels):
+    if n_soft := count_soft_values(labels):
         raise ImageError(
             f"labels have soft edges: {n_soft} values lie only along the borders between others, "
             "as after smoothing or lossy compression. Threshold them, or resize without smoothing"
         )
     return labels
-
-
-def _count_soft_values(labels: Array) -> int:
-    """How many labels are only steps on a slope or specks of ringing, if most are. Or else 0."""
-    centre = labels[1:-1, 1:-1]
-    around = labels[:-2, 1:-1], labels[2:, 1:-1], labels[1:-1, :-2], labels[1:-1, 2:]
-    is_edge = (around[0] != centre) | (around[1] != centre)
-    is_edge |= (around[2] != centre) | (around[3] != centre)
-    # Thin stripes and noise have slopes too, but no flat ground for them to lie between.
-    if not 0 < np.count_nonzero(is_edge) < 0.75 * centre.size:
-        return 0
-    edge, neighbours = centre[is_edge], np.array([side[is_edge] for side in around])
-    is_on_slope = (neighbours.min(axis=0) < edge) & (edge < neighbours.max(axis=0))
-    is_speck = (neighbours == edge).sum(axis=0) <= 1
-    values, numbers, sizes = np.unique(edge, return_inverse=True, return_counts=True)
-    is_soft = np.bincount(numbers, is_on_slope | is_speck) > 0.75 * sizes
-    if np.count_nonzero(is_soft) < max(_LEAST_SOFT_VALUES, len(values) / 2):
-        return 0
-    # Tiny cells and thin lines look the same, but have no plateau above them.
-    is_plateau = ~is_edge & (centre > np.median(values[is_soft]))
-    plateau = np.unique(centre[is_plateau], return_counts=True)[1].max(initial=0)
-    is_real = plateau > max(sizes[is_soft].max(), 4 * np.median(sizes[is_soft]))
-    return int(np.count_nonzero(is_soft)) if is_real else 0

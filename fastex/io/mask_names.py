@@ -6,14 +6,15 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from .folders import IMAGE_SUFFIXES, load_folder
+from .folders import IMAGE_SUFFIXES, list_files
 
 type _Key = tuple[str, ...]  # A file's folders, and then its bare name.
 
 _MASK_WORDS = (
-    "(?:(?:cp|sam|nuclei|cell|colou?r|watershed|gtfine)_)?(?:masks?|labels?|label_?ids|instance_?ids)"
-    "|lbl|gt|seg|segmentation|segmented|annotations?|anno?|rois?|instances?|labell?ing"
-    "|ground_?truth|simple segmentation|object identities|scribbles"
+    "mask of|(?:(?:cp|sam|seg|segmentation|nuclei|cell|colou?r|watershed|gtfine)_)?"
+    "(?:masks?|labels?|label_?ids|instance_?ids)"
+    "|lbl|gt|seg|segmentation|segmented|annotations?|anno?|rois?|instances?|labell?ing|scribbles"
+    r"|ground_?truth|simple segmentation(?: stage \d)?|object (?:identities|predictions)"
 )
 _IMAGE_WORDS = "img|image|raw|rgb|sat|leftimg8bit"
 _MASK_NAME, _IMAGE_NAME = (
@@ -34,10 +35,7 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
     A mask has its image's name with any extension, or that name with a word such as "mask" or
     "cp_masks" before or after it. Only the second kind can lie beside its image.
     """
-    mask_files, root = load_folder(folder).paths, folder.resolve()
-    images = [path for path in paths if root not in (path.parent.resolve() / path.name).parents]
-    if not images:
-        images, mask_files = _part_from_masks(paths, mask_files)
+    images, mask_files = _part_from_masks(paths, folder)
     if not images or not mask_files:
         raise ValueError(f"{folder}: holds the images themselves: name a folder of label images")
 
@@ -54,6 +52,8 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
         for masks, name in attempts:
             for depth in range(len(name)):
                 if found := masks.get(name[depth:]):
+                    # Beside its masks, Cellpose leaves a pickle named "a_seg.npy".
+                    found = [mask for mask in found if mask.suffix != ".npy"] or found
                     return (
                         [mask for mask in found if mask.name == path.name]
                         or [mask for mask in found if mask.stem == path.stem]
@@ -77,15 +77,18 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
     return Pairing(images, verdicts, mask_files)
 
 
-def _part_from_masks(paths: list[Path], files: list[Path]) -> tuple[list[Path], list[Path]]:
-    """Tell images from masks in one folder: a mask is named for another file there."""
-    keys = {path: _key(path.parent.resolve() / path.name) for path in (*paths, *files)}
+def _part_from_masks(paths: list[Path], folder: Path) -> tuple[list[Path], list[Path]]:
+    """Tell images from masks. The masks' folder holds images too if a file is named for another."""
+    files, root = list_files(folder, IMAGE_SUFFIXES | {".npy"}), folder.resolve()
+    places = {path: path.parent.resolve() / path.name for path in (*paths, *files)}
+    keys = {path: _key(place) for path, place in places.items() if root in place.parents}
+    outside = [path for path in paths if path not in keys]
     names = {*keys.values(), *(_without(_IMAGE_NAME, key) for key in keys.values())}
-    masks = {
-        path
-        for path, key in keys.items()
-        if key != (bare := _without(_MASK_NAME, key)) and bare in names
-    }
+    with_a_word = {path for path, key in keys.items() if key != _without(_MASK_NAME, key)}
+    beside = {path for path in with_a_word if _without(_MASK_NAME, keys[path]) in names}
+    if outside and not beside:
+        return outside, files
+    masks = with_a_word if outside else beside
     return [path for path in paths if path not in masks], [path for path in files if path in masks]
 
 

@@ -42,6 +42,8 @@ _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # Markers that
 _JPEG_LOSSLESS, _JPEG_METADATA = 0xC3, 0xE1
 _XMP_ORIENTATION = re.compile(rb'tiff:Orientation(?:="|>)([1-8])')
 _JPEG_2000_SIGNATURES = b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"
+_JPEG_2000_TILE = b"\xff\x90\0\x0a"
+_ENCODERS_DIFFER = 1.03  # By up to this factor, in the size of one lossless JPEG 2000.
 _OTHER_SIGNATURES = b"GIF8", b"BM", b"RIFF", PNG_SIGNATURE, JPEG_SIGNATURE
 _ORIENTATION = 274
 _PLAIN_MODES = "L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16B", "I;16L"
@@ -67,6 +69,7 @@ class _Picture(NamedTuple):
     orientation: int = 1
     is_lossy: bool = False
     are_bands: bool = False  # Whether the last of two is a band after all.
+    palette: Array | None = None
 
 
 def open_picture(path: str, data: bytes, as_labels: bool, nodata: float | None) -> Source:
@@ -100,7 +103,7 @@ def open_picture(path: str, data: bytes, as_labels: bool, nodata: float | None) 
     source.gdal_driver = driver
     source.orientation = picture.orientation
     source.lossy_format = picture.format if picture.is_lossy else None
-    source.nodata = nodata
+    source.nodata, source.palette = nodata, picture.palette
     # A grey or RGB PNG may name one transparent colour, which is how GDAL saves no-data.
     source.is_alpha_a_key = picture.format == "PNG" and data[25] in (0, 2)
     return source
@@ -187,35 +190,21 @@ def _decode(opened: Image.Image, data: bytes, as_labels: bool) -> _Picture:
             is_webp = opened.format == "WEBP"
             is_lossy = is_lossy_webp(data) if is_webp else opened.format in ("JPEG", "MPO")
             samples = _by_pillow(opened, as_labels)
-    return _Picture(samples, opened.format, _orientation(opened), is_lossy)
+    colours = opened.getpalette() if as_labels and opened.mode == "P" else None
+    palette = np.array(colours).reshape(-1, 3) if colours else None
+    return _Picture(samples, opened.format, _orientation(opened), is_lossy, palette=palette)
 
 
 def _by_pillow(opened: Image.Image, as_labels: bool) -> Array:
     has_alpha = opened.has_transparency_data
     if as_labels and opened.mode in ("1", "P"):
         numbers = np.asarray(opened.convert("L")) // 255 if opened.mode == "1" else np.array(opened)
-        if opened.mode == "P":
-            _check_background(opened, numbers)
         alpha = [np.asarray(opened.convert("RGBA"))[..., 3]] if has_alpha else []
         return np.dstack([numbers, *alpha])
     if opened.mode not in _PLAIN_MODES or "transparency" in opened.info:
         mode = "L" if opened.mode in ("1", "L") else "RGB"
         opened = opened.convert(mode + "A" * has_alpha)
     return np.array(opened)
-
-
-def _check_background(opened: Image.Image, indices: Array) -> None:
-    """Refuse labels whose palette an optimiser has ordered, so that 0 is not their black ground."""
-    colours = np.reshape(opened.getpalette() or [0] * 3, (-1, 3))
-    sizes = np.bincount(indices.reshape(-1))
-    ground = int(sizes.argmax())
-    is_renumbered = 0 < ground < len(colours) and sizes.all() and colours[0].any()
-    border = np.concatenate([indices[0], indices[-1], indices[:, 0], indices[:, -1]])
-    if is_renumbered and not colours[ground].any() and np.mean(border == ground) > 0.5:
-        raise ImageError(
-            f"has a black background that is index {ground} of its palette, where the indices are "
-            "the labels and 0 is the background: save it as grey or RGB"
-        )
 
 
 def _orientation(opened: Image.Image) -> int:
@@ -298,14 +287,28 @@ def _jpeg_2000(data: bytes, as_labels: bool) -> _Picture:
             samples = stretch(samples, 2 ** (depth + 1) - 1)
     # The box of channel definitions gives the second channel's type: 1 or 2 for opacity.
     has_alpha = re.search(rb"cdef\0\x02.{8}\0[\x01\x02]", data[:stream], re.DOTALL)
-    is_lossy = is_lossy_jpeg_2000(data)
+    is_lossy = as_labels and is_lossy_jpeg_2000(data)
     return _Picture(samples, "JPEG2000", is_lossy=is_lossy, are_bands=not has_alpha)
 
 
 def is_lossy_jpeg_2000(data: bytes) -> bool:
-    """Whether its coding style names the irreversible wavelet."""
-    style = data.index(b"\xff\x52\0", data.index(_JPEG_2000_SIGNATURES[1]) + 42)
-    return data[style + 13] == 0
+    """Whether it has the irreversible wavelet, or its encoder dropped bits to meet a size.
+
+    No header tells of the second. But all of the pixels' bits then take more room than it has.
+    """
+    stream = data[data.index(_JPEG_2000_SIGNATURES[1]) :]
+    style = stream.index(b"\xff\x52\0", 42)
+    if stream[style + 13] == 0:
+        return True
+    n_components, depth = stream[41], stream[42] + 1
+    if not ((depth == 8 and n_components <= 4) or (depth, n_components) == (16, 1)):
+        return False  # Pillow cannot encode it as it is.
+    whole = io.BytesIO()
+    Image.open(io.BytesIO(stream)).save(
+        whole, "JPEG2000", no_jp2=True, mct=stream[style + 8], num_resolutions=stream[style + 9] + 1
+    )
+    needed, stored = (len(one) - one.index(_JPEG_2000_TILE) for one in (whole.getvalue(), stream))
+    return needed > _ENCODERS_DIFFER * stored
 
 
 def is_lossy_webp(data: bytes) -> bool:

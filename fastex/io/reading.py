@@ -19,7 +19,10 @@ MAX_PICTURE_BYTES = 2**32  # Far over what the largest allowed PNG or JPEG takes
 
 
 def read_image(
-    path: str | os.PathLike[str], *, channel: int | Sequence[int] | str | None = None
+    path: str | os.PathLike[str],
+    *,
+    channel: int | Sequence[int] | str | None = None,
+    channel_axis: int = -1,
 ) -> Array:
     """Read the values that an image file stores, upright and in its own depth.
 
@@ -33,6 +36,8 @@ def read_image(
         format.
     channel : int, sequence of int or "all", optional
         The bands to read, from 0. A stack of pages that are not channels needs it.
+    channel_axis : int
+        Where a ``.npy`` file or a Zarr array has its bands. Any other file knows its own order.
 
     Returns
     -------
@@ -46,7 +51,7 @@ def read_image(
         A `ValueError` that names the file, if it is damaged, too large or not supported.
     """
     chosen = valid_channel(channel)
-    with open_source(path) as source:
+    with open_source(path, channel_axis) as source:
         selection = select(source, chosen)
         values, missing = selection.read(source)
     is_plane = selection.is_picture and values.shape[2] == 1

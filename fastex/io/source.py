@@ -94,7 +94,9 @@ class Source:
     is_alpha_a_key = False  # Whether the alpha only stands for a no-data value.
     nodata: float | None = None
     lossy_format: str | None = None  # Its name, if the compression may have changed labels.
+    palette: Array | None = None  # Of a label file: the colour of each index, as (n, 3).
     gdal_driver: str | None = None
+    row_bytes = 0  # What stays in memory for each row of a window, however narrow that is.
     orientation = 1  # As in EXIF. Pieces are already upright.
 
     def size(self, bands: Sequence[int]) -> tuple[int, int]:

@@ -85,8 +85,10 @@ class TiffSource(Source):
         self.form = Form(_kind(tiff, every, self._options), int(self._band_ends[-1]), is_doubtful)
         self.has_alpha = all(has_true_alpha(series.keyframe, self._options) for series in every)
         self.orientation = first.tags.valueof(ORIENTATION, 1)
-        self.nodata = self._plane(0).nodata
-        self.lossy_format = self._plane(0).lossy_format() if as_labels else None
+        self.nodata, self.row_bytes = self._plane(0).nodata, self._plane(0).row_bytes
+        if as_labels:
+            self.lossy_format = self._plane(0).lossy_format()
+            self.palette = None if first.colormap is None else first.colormap.T
 
     @decoding()
     def size(self, bands: Sequence[int]) -> tuple[int, int]:

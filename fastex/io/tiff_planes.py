@@ -23,8 +23,6 @@ from .tiff_colours import GREY, LAB, Options, has_true_alpha, interpret
 ORIENTATION, _GDAL_METADATA, _NODATA = 274, 42112, 42113
 
 _WHOLE_BYTES = 2**26  # A smaller plane is decoded whole, even for windows.
-_LEAST_CACHE_BYTES = 2**23
-_CACHED_ROWS = 640  # A block of a map's windows, and its overlap.
 
 _GDAL_MODELS = *GREY, PHOTOMETRIC.PALETTE, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR
 _GDAL_CODECS = "NONE LZW PACKBITS DEFLATE ADOBE_DEFLATE ZSTD LZMA LERC JPEG WEBP".split()
@@ -56,6 +54,13 @@ class Plane:
     def samples_at_once(self) -> int:
         """How many samples a read decodes, beyond those that it is asked for."""
         return 0 if self._is_windowed else math.prod(self.page.shaped)
+
+    @property
+    def row_bytes(self) -> int:
+        """What a window decodes for each row, if it lies in compressed strips. Or else 0."""
+        is_piecewise = self.page.is_tiled or self.page.compression == COMPRESSION.NONE
+        spans_the_image = self._is_windowed and not is_piecewise
+        return self.page.nbytes // self.page.imagelength if spans_the_image else 0
 
     def read(self, box: Box, bands: Sequence[int]) -> Piece:
         if self._is_windowed:
@@ -109,10 +114,7 @@ class Plane:
             in_windows=self._is_windowed and not page.is_tiled,
         )
         if self._is_windowed:
-            # A compressed strip spans the image, so a whole row of windows must stay decoded.
-            is_piecewise = page.is_tiled or page.compression == COMPRESSION.NONE
-            n_bytes = 0 if is_piecewise else page.nbytes // page.imagelength * _CACHED_ROWS
-            dataset.keep_in_cache(max(n_bytes, _LEAST_CACHE_BYTES))
+            dataset.limit_cache(self.row_bytes)
         return dataset
 
     def _open_sliceable(self) -> Any:

@@ -1,4 +1,4 @@
-"""Describing one block of a map's windows. Blocks depend only on the window and the step."""
+"""Describing one block of a map's windows. No result depends on the shape of a block."""
 
 import math
 from collections.abc import Callable
@@ -70,7 +70,7 @@ class BlockJob:
         """Describe several blocks, given the piece that they need."""
         whole, corner = self._reader.read_array(image, mask), self.pixels(rows, cols)
         out = np.empty((rows.stop - rows.start, cols.stop - cols.start, self.depth), np.float32)
-        for cells in blocks(rows, cols, self.block):
+        for cells in blocks(rows, cols, (self.block, self.block)):
             box = self.pixels(*cells)
             out[_within(cells, (rows, cols))] = self.describe(
                 whole.crop(*_within(box, corner)), box, *cells
@@ -82,11 +82,11 @@ def cut(start: int, stop: int, size: int) -> list[slice]:
     return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
 
 
-def blocks(rows: slice, cols: slice, size: int) -> list[tuple[slice, slice]]:
+def blocks(rows: slice, cols: slice, shape: tuple[int, int]) -> list[tuple[slice, slice]]:
     return [
         (down, across)
-        for down in cut(rows.start, rows.stop, size)
-        for across in cut(cols.start, cols.stop, size)
+        for down in cut(rows.start, rows.stop, shape[0])
+        for across in cut(cols.start, cols.stop, shape[1])
     ]
 
 

@@ -19,6 +19,7 @@ from .adapting import open_raster, ready_features
 from .blocks import BLOCK_VALUES, BlockJob, blocks, cut
 
 _TASK_SIDE = 2048
+_STRIP_BYTES = 2**24
 
 
 def texture_map(
@@ -94,7 +95,10 @@ class WindowMap:
         self.window, self.step = window, step
         self._n_jobs = valid_jobs(n_jobs or getattr(self.features, "n_jobs", None))
         self.shape = (*grid_shape(raster.shape, window, step), self._job.depth)
-        self.block = self._job.block
+        side = self._job.block
+        # Compressed strips stay decoded for a whole row of blocks, so long ones get flatter blocks.
+        is_heavy = side > 1 and side * step * raster.source.row_bytes > _STRIP_BYTES
+        self.block = (side // 2, side * 2) if is_heavy else (side, side)
 
     def compute(self, out: Any = None) -> Any:
         if out is not None and (tuple(out.shape) != self.shape or np.dtype(out.dtype).kind != "f"):
@@ -112,14 +116,15 @@ class WindowMap:
         out = np.empty(self.shape, np.float32) if out is None else out
         # Threads must not share a chunk of a Zarr array, which is written whole.
         units = getattr(out, "shards", None) or getattr(out, "chunks", None) or (1, 1)
+        block = (self._job.block, self._job.block) if self.block[0] % units[0] else self.block
         rows, cols = (
-            cut(0, n, -(-self.block // unit) * unit)
-            for n, unit in zip(self.shape[:2], units, strict=False)
+            cut(0, n, -(-side // unit) * unit)
+            for n, side, unit in zip(self.shape[:2], block, units, strict=False)
         )
 
         def fill(index: int, _: int) -> None:
             down, across = rows[index // len(cols)], cols[index % len(cols)]
-            for cells in blocks(down, across, self.block):
+            for cells in blocks(down, across, block):
                 box = self._job.pixels(*cells)
                 out[cells] = self._job.describe(self.raster.read(*box), box, *cells)
             advance(1)
@@ -132,7 +137,8 @@ class WindowMap:
         if not math.prod(self.shape):
             return dask.array.from_array(np.empty(self.shape, np.float32), chunks=-1)
         side = min(_TASK_SIDE // self.step, math.isqrt(4 * BLOCK_VALUES // self.shape[2]))
-        rows, cols = (cut(0, n, max(1, side // self.block) * self.block) for n in self.shape[:2])
+        block = self._job.block
+        rows, cols = (cut(0, n, max(1, side // block) * block) for n in self.shape[:2])
         job = dask.delayed(self._job, traverse=False)
 
         def tile(down: slice, across: slice) -> tuple[Any, ...]:

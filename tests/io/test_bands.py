@@ -98,6 +98,19 @@ def test_an_estimator_decides_once():
         fastex.LBP().fit([FIVE]).transform([RGB])
 
 
+def test_a_wholly_clear_tile_is_empty_to_an_estimator_that_learnt_a_mask():
+    features = fastex.LBP().fit([np.dstack([RGB, np.tri(64, dtype="u1") * 255])])
+    with pytest.raises(ValueError, match="free of masked"):
+        features.transform([np.dstack([RGB, 0 * GRASS])])
+    opaque = np.dstack([RGB, np.full_like(GRASS, 255)])
+    np.testing.assert_array_equal(features.transform([opaque]), features.transform([RGB]))
+
+
+def test_an_array_file_may_have_its_bands_first():
+    np.save("a.npy", np.moveaxis(FIVE, 2, 0))
+    np.testing.assert_array_equal(fastex.read_image("a.npy", channel_axis=0), FIVE)
+
+
 def test_the_fourth_plane_of_a_huge_image_is_decided_once():
     image = np.zeros((2100, 2100, 4), np.uint8)
     image[-64:, -64:] = np.dstack([RGB, np.full_like(GRASS, 255)])

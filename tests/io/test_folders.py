@@ -112,3 +112,42 @@ def test_a_test_part_of_unknown_images_is_not_tested_on(cli, folder, tmp_path):
     folder.rename(tmp_path / "data/train")
     result = cli("evaluate", tmp_path / "data", "--features", "lbp", "--json").json
     assert (result["protocol"], len(result["classes"])) == ("5 stratified folds", 3)
+
+
+@pytest.mark.parametrize(
+    ("trained", "others"),
+    [
+        (["train/{}"], ["pred"]),
+        (["train/{}", "train_aug/{}"], []),
+        (["TrainSplit/{}"], ["TestSplit/{}"]),
+        (["train/{}"], ["train_masks/{}", "test/{}"]),
+        (["train/images/{}"], ["train/masks/{}", "test/images/{}"]),
+        (["{}/train"], ["{}/test", "a/extra"]),
+    ],
+)
+def test_what_lies_beside_the_training_images_is_left_out(tmp_path, trained, others):
+    def files(folders):
+        return {f"{folder.format(label)}/1.png" for folder in folders for label in "ab"}
+
+    touch(tmp_path, *files(trained + others))
+    found = fastex.load_folder(tmp_path).part("train", "validation")
+    assert set(found.paths) == {tmp_path / name for name in files(trained)}
+    assert set(found.labels) == {"a", "b"}
+
+
+def test_groups_lie_below_parts(tmp_path):
+    touch(tmp_path, "a/train/s1/1.png", "a/test/s2/1.png", "b/train/s3/1.png", "b/test/s4/1.png")
+    assert sorted(fastex.load_folder(tmp_path).groups) == ["s1", "s2", "s3", "s4"]
+
+
+def test_a_class_has_the_training_parts_spelling(tmp_path):
+    touch(tmp_path, "train/fine/1.png", "train/Coarse/1.png", "test/Fine/1.png")
+    assert fastex.load_folder(tmp_path).part("test").labels.tolist() == ["fine"]
+
+
+def test_a_validation_part_with_no_classes_is_not_trained_on(cli, folder, tmp_path):
+    shutil.copytree(folder / "moon", tmp_path / "data/val/images")
+    folder.rename(tmp_path / "data/train")
+    done = cli("train", tmp_path / "data", "-o", tmp_path / "model", "--features", "lbp", "--json")
+    assert done.json["n_images"] == 24
+    assert "Left out 8 images" in done.errors[0]

@@ -9,6 +9,7 @@ import tifffile
 from helpers import photo, read_csv, write_raster
 from PIL import Image, ImageDraw
 from scipy.ndimage import distance_transform_edt, gaussian_filter
+from skimage.measure import label as number_pieces
 
 import fastex
 
@@ -66,6 +67,7 @@ def test_lossy_files_and_photos_are_refused():
     picture.save("a.webp")
     picture.save("a.avif")
     picture.save("a.jp2", irreversible=True)
+    picture.save("cut-short.jp2", quality_layers=[20])
     picture.save("jpeg.tif", compression="jpeg")
     write_raster("webp.tif", np.dstack([LABELS] * 3), compress="webp")
     write_raster("lerc.tif", LABELS, compress="lerc", max_z_error=2)
@@ -120,6 +122,8 @@ def test_small_thin_and_touching_regions_are_not_soft_edges(rng):
         ("img001.png", "mask001.png"),
         ("a1_sat.png", "a1_mask.png"),
         ("a_roi.png", "a_roi_mask.png"),
+        ("a.png", "Mask of a.tif"),
+        ("a.png", "a_Object Predictions.tif"),
     ],
 )
 @pytest.mark.parametrize("folder", ["masks", "images"])
@@ -144,16 +148,58 @@ def test_an_empty_label_image_with_missing_pixels_has_no_region():
 
 def test_other_ways_to_spoil_an_edge():
     Image.fromarray(DISC).resize((32, 32), Image.BOX).save("box.png")
-    Image.fromarray(np.pad(DISC, 96)).save("rate.jp2", quality_mode="rates", quality_layers=[80])
     for quality in (75, 95):
         Image.fromarray(DISC).save("a.jpg", quality=quality)
         Image.fromarray(fastex.read_image("a.jpg")).save(f"{quality}.png")
-    for name in ("box.png", "rate.jp2", "75.png", "95.png"):
+    for name in ("box.png", "75.png", "95.png"):
         with pytest.raises(fastex.ImageError, match="soft edges"):
             fastex.read_labels(name)
 
 
-def test_a_palette_whose_black_ground_is_not_index_0_is_refused():
-    Image.fromarray(DISC).convert("P", palette=Image.ADAPTIVE).save("a.png")
-    with pytest.raises(fastex.ImageError, match="index 1 of its palette"):
+def test_soft_edges_are_named_whatever_the_order_of_a_palette(rng):
+    shades = np.asarray(Image.fromarray(DISC).resize((96, 96), Image.BILINEAR))
+    order = np.append(0, rng.permutation(255) + 1).astype("u1")
+    picture = Image.fromarray(order[shades])
+    picture.putpalette(order.argsort().astype("u1").repeat(3).tobytes())
+    picture.save("a.png")
+    with pytest.raises(fastex.ImageError, match="soft edges"):
         fastex.read_labels("a.png")
+
+
+@pytest.mark.parametrize("name", ["grass", "gravel", "moon"])
+@pytest.mark.parametrize("shares", [[0.3], [0.7], [0.2, 0.5, 0.8]])
+def test_the_pieces_of_a_thresholded_photo_are_not_soft_edges(name, shares):
+    image = photo(name)[:128, :128]
+    pieces = number_pieces(np.digitize(image, np.quantile(image, shares)))
+    for labels in (pieces, pieces[20:100, 20:100]):
+        tifffile.imwrite("a.tif", labels.astype("u2"))
+        assert_labels("a.tif", labels)
+
+
+@pytest.mark.parametrize("radius", [20, 29])
+@pytest.mark.parametrize("name", ["a.png", "a.gif", "a.tif"])
+def test_a_palette_whose_black_ground_is_not_index_0_is_refused(name, radius):
+    picture = Image.fromarray(np.uint8(np.hypot(*(np.indices((64, 64)) - 31)) >= radius))
+    picture.putpalette(bytes([255, 255, 255, 0, 0, 0]))
+    picture.save(name)
+    with pytest.raises(fastex.ImageError, match="index 1 of its palette"):
+        fastex.read_labels(name)
+
+
+def test_black_is_a_stroke_among_colours_on_a_transparent_ground():
+    colours = np.uint8([[0, 0, 0, 0], [0, 0, 0, 255], [255, 0, 0, 255]])
+    Image.fromarray(colours[LABELS]).save("strokes.png")
+    assert_labels("strokes.png", np.array([0, 1, 0xFF0000])[LABELS])
+    Image.fromarray(colours[np.maximum(LABELS, DISC == 0).clip(0, 2)]).save("clipped.png")
+    assert np.unique(fastex.read_labels("clipped.png")).tolist() == [0, 0xFF0000]
+
+
+def test_images_beside_their_masks_are_kept_with_others(cli):
+    for folder in "ab":
+        Path(folder).mkdir()
+        Image.fromarray(photo("grass")[:64, :64]).save(f"{folder}/{folder}1.png")
+    Image.fromarray(DISC).save("a/a1_cp_masks.png")
+    np.save("a/a1_seg.npy", np.array([{}]))
+    np.save("a/b1_mask.npy", DISC)
+    cli("extract", "a", "b", "--masks", "a", "-o", "table.csv")
+    assert [Path(row["path"]).name for row in read_csv("table.csv")] == ["a1.png", "b1.png"]

@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import zarr
-from helpers import labelled_tiles, photo
+from helpers import labelled_tiles, photo, write_raster
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.pipeline import make_union
@@ -175,3 +175,14 @@ def test_a_wild_pixel_changes_only_its_own_windows(value):
     np.testing.assert_allclose(cells[:, 1:], clean[:, 1:], atol=1e-6)
     if value < 1e15:
         np.testing.assert_allclose(cells[:, 0], features.transform([image[:, :48]]), atol=1e-4)
+
+
+@pytest.mark.parametrize("features", ["table", "mrrd", fastex.TextureEmbedding(n_gaussians=2)])
+def test_long_compressed_strips_give_the_same_map(features, monkeypatch, tmp_path):
+    monkeypatch.setattr("fastex.io.tiff_planes._WHOLE_BYTES", 0)
+    monkeypatch.setattr("fastex.maps.windows._STRIP_BYTES", 0)
+    monkeypatch.setattr("fastex.maps.blocks._BLOCK_SIDE", 64)
+    image = np.tile(photo("grass")[:200], 2)
+    path = write_raster(tmp_path / "a.tif", image, compress="deflate")
+    actual, expected = (fastex.texture_map(one, features, window=32) for one in (path, image))
+    np.testing.assert_allclose(actual, expected, atol=1e-6)
