@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from . import options, outputs, terminal
-lazy from ..io.folders import load_folder
+lazy from ..io.folders import Folder, NoImages, load_folder
 lazy from ..io.writing import locked
 lazy from ..models.index import TextureIndex
 lazy from ..models.storage import save
@@ -51,13 +51,14 @@ def index(
     """Index a folder for search.
 
     Run again, it describes the folder's new and changed files, and drops its missing ones.
-    Entries from other folders stay. An index that has outgrown what it learnt from learns again.
+    Entries from other folders stay, and --force drops those of a folder that has gone. An index
+    that has outgrown what it learnt from learns again.
     """
     bands = options.bands(channel, channel_axis)
     asked = build_index(features, settings, invariant, classifier, metric, bands, seed)
     sources = [context.get_parameter_source(name) for name in _DESCRIBING]
     has_options = any(source and source.name != "DEFAULT" for source in sources)
-    found = load_folder(folder)
+    found = _images_to_index(folder, output, rebuild, force)
     outputs.check_output(output, outputs.INDEX, found.paths, force)
 
     def waiting() -> None:
@@ -71,7 +72,8 @@ def index(
             raise ValueError(f"{error}. To start anew, add --rebuild") from None
         if has_options and describe(asked) != describe(model):
             raise ValueError(f"{output}: was made with other options: drop them, or add --rebuild")
-        labels = None if model.classifier is None else labelled(found, folder)[1]
+        needs_labels = model.classifier is not None and found.paths
+        labels = labelled(found, folder)[1] if needs_labels else None
 
         def store(images: Any, kept: Any) -> Changes:
             known = None if labels is None else labels[kept]
@@ -91,6 +93,19 @@ def index(
                 f"{output} holds {n_images:,} images: "
                 f"described {changes.described:,}, dropped {changes.dropped:,}"
             )
+
+
+def _images_to_index(folder: Path, output: Path, rebuild: bool, force: bool) -> Folder:
+    """A folder with no images may be an unplugged drive, so only `force` drops its entries."""
+    try:
+        return load_folder(folder)
+    except (NoImages, FileNotFoundError) as error:
+        if rebuild or not outputs.holds(output, outputs.INDEX):
+            raise
+        if not force:
+            cause = error if isinstance(error, NoImages) else f"{folder}: no such folder"
+            raise ValueError(f"{cause}. To drop its entries from {output}, add --force") from None
+        return Folder([], None, None)
 
 
 def search(

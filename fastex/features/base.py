@@ -1,5 +1,6 @@
 """What every transformer of images shares: reading, threads, errors and column names."""
 
+import copy
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -44,6 +45,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     n_jobs: int | None
     peaks_: dict[str, float]
     dimmest_: float | None = None
+    least_: float | None = None
     scaling: ClassVar[str | None] = None  # The `LinearSVM.scaling` that suits these vectors.
     metric: ClassVar[str] = "cosine"  # The distance that suits them.
     learns: ClassVar[bool] = True
@@ -82,11 +84,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of each column. With several bands, it begins with its band's number."""
         check_is_fitted(self)
-        numbers = getattr(self, "layout_", Layout()).bands
-        chosen = valid_channel(self.channel)
-        if isinstance(chosen, tuple) and len(chosen) == len(numbers or ()):
-            numbers = chosen  # Other bands may be measured than those that were learnt from.
-        prefixes = [f"band{number}_" for number in numbers] if numbers else [""]
+        prefixes = ["" if number is None else f"band{number}_" for number in self._band_numbers()]
         pairs = zip(prefixes, self._by_band(), strict=True)
         return np.array(
             [start + name for start, band in pairs for name in band._column_names()], object
@@ -125,6 +123,14 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         self.layout_ = Layout()
         return self
 
+    def _band_numbers(self) -> Sequence[int | None]:
+        """The number of each plane among the image's bands, or None for a picture."""
+        numbers = getattr(self, "layout_", Layout()).bands
+        chosen = valid_channel(self.channel)
+        if isinstance(chosen, tuple) and len(chosen) == len(numbers or ()):
+            return chosen  # Other bands may be measured than those that were learnt from.
+        return numbers or [None]
+
     def _by_band(self, layout: Layout | None = None) -> Sequence[TextureTransformer]:
         """The transformer of each plane."""
         numbers = (layout or getattr(self, "layout_", Layout())).bands
@@ -145,7 +151,13 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             scale.check_scale(pieces, [band._scale() for band in bands], subject)
 
     def _scale(self) -> scale.Scale:
-        return scale.Scale(self.peaks_, self.dimmest_)
+        return scale.Scale(self.peaks_, self.dimmest_, self.least_)
+
+    def _keep_scale(self, trained: scale.Scale) -> None:
+        self.peaks_, self.dimmest_, self.least_ = trained
+
+    def _without_spikes(self, image: CheckedImage) -> CheckedImage:
+        return scale.without_spikes(image, self._scale().brightest)
 
     def _widen_scale(self, images: ImageSequence) -> None:
         """Count more images among the training images, so that none of them is refused."""
@@ -154,8 +166,20 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             images = replace(self._images(images), layout=self.layout_)
             peaks = images.each("Measuring scales", lambda i: [*map(scale.peak, images.planes(i))])
             for band, of_band in zip(bands, zip(*peaks, strict=True), strict=True):
-                more = scale.training_scale(images, of_band)
-                band.peaks_, band.dimmest_ = band._scale().widened(more)
+                scale.training_scale(images, of_band)
+                band._keep_scale(band._scale().widened(of_band))
+
+    def _stretched_to(self, images: ImageSequence) -> Self | None:
+        """A copy that admits those images that shade off from its own, if that admits more."""
+        if not hasattr(self._by_band()[0], "peaks_"):
+            return None
+        images = replace(self._images(images), layout=getattr(self, "layout_", Layout()))
+        peaks = [*filter(None, images.attempt(lambda i: [*map(scale.peak, images.planes(i))]))]
+        stretched = copy.deepcopy(self)
+        for number, band in enumerate(stretched._by_band()):
+            band._keep_scale(band._scale().stretched(one[number] for one in peaks))
+        before, after = ([band._scale() for band in one._by_band()] for one in (self, stretched))
+        return None if after == before else stretched
 
     def _misses_colour(self, images: ImageSequence) -> bool:
         """Whether these images have colour that would be measured, had the training images any."""
@@ -202,7 +226,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     def _check_learnt(self) -> None:
         if self.learns:
-            scale.valid_scale(self.peaks_, self.dimmest_)
+            scale.valid_scale(*self._scale())
         self._describer()
 
     def __sklearn_tags__(self) -> Any:

@@ -113,23 +113,24 @@ class DMDFisher(TextureTransformer):
         valid_power(self.power)
         plan = SamplePlan(len(images), y, self.max_samples, generator)
 
-        def sample(index: int, image: CheckedImage) -> tuple[Array, tuple[str, float]]:
-            grid = _patches(image, pattern, step)
-            return grid.take(plan.choose(index, grid.n_patches)), scale.peak(image)
+        def sample(index: int, image: CheckedImage) -> tuple[Array, scale.Peak]:
+            peak = scale.peak(image)
+            grid = _patches(scale.without_spikes(image, peak.size), pattern, step)
+            return grid.take(plan.choose(index, grid.n_patches)), peak
 
         samples, peaks = zip(*images.map("Sampling descriptors", sample), strict=True)
         trained = scale.training_scale(images, peaks)
         gmm.fit(plan.gather(list(samples), gmm.n_components))
         # Flat images leave only rounding, beside which any real difference would overflow.
-        gmm.covariances_ = gmm.covariances_.clip((1e-12 * max(trained.peaks.values())) ** 2)
+        gmm.covariances_ = gmm.covariances_.clip((1e-12 * trained.brightest) ** 2)
         self.pattern_, self.gmm_ = pattern, gmm
-        self.peaks_, self.dimmest_ = trained
+        self._keep_scale(trained)
 
     def _describer(self) -> Describer:
         mixture, power, pattern, step = self._prepared()
 
         def describe(image: CheckedImage) -> Array:
-            grid = _patches(image, pattern, step)
+            grid = _patches(self._without_spikes(image), pattern, step)
             cutoff = posterior_cutoff(grid.n_patches, mixture, power)
 
             def strip(start: int, stop: int) -> Moments:
@@ -148,7 +149,7 @@ class DMDFisher(TextureTransformer):
         def describe(image: CheckedImage, windows: Windows) -> Array:
             corner = -windows.top % step, -windows.left % step  # Of the whole image's grid.
             piece = image.crop(slice(corner[0], None), slice(corner[1], None))
-            grid = PatchGrid(piece, pattern, step, scale.gain(image))
+            grid = PatchGrid(self._without_spikes(piece), pattern, step, scale.gain(image))
             extents = (grid.positions() + corner)[:, :, None] + [0, pattern.patch_size]
             placed = Placed(grid.describe(0, grid.n_rows), extents[:, 0], extents[:, 1])
             return window_vectors(mixture, [placed], windows.rows, windows.cols, cutoff, power)

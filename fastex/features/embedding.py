@@ -1,6 +1,5 @@
 """The default description of an image: Fisher vectors of edges, lines and colour."""
 
-import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -22,11 +21,13 @@ from ..descriptors.multiscale.kinds import FACTORS
 from ..descriptors.multiscale.parts import PART_NAMES, Part, make_parts
 from ..descriptors.multiscale.tones import Measure, is_coloured, learn_tones, measure_tones
 from ..descriptors.multiscale.walk import Walk
+from ..descriptors.windows import Windows
 from ..encoding.components import principal_axes
 from ..encoding.gmm import DiagonalGMM
 from ..image import scale
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
+from ..io.bands import Layout
 from ..kernels.pairwise import inner_products
 from .base import TextureTransformer
 from .fisher import term_names
@@ -116,12 +117,15 @@ class TextureEmbedding(TextureTransformer):
         chosen = balanced_subset(len(images), y, _MAX_IMAGES, generator)
         is_chosen = np.isin(np.arange(len(images)), chosen)
 
-        def measure(index: int, image: CheckedImage) -> tuple[Measure | None, tuple[str, float]]:
-            return measure_tones(image) if is_chosen[index] else None, scale.peak(image)
+        def measure(index: int, image: CheckedImage) -> tuple[Measure | None, scale.Peak]:
+            peak = scale.peak(image)
+            if not is_chosen[index]:
+                return None, peak
+            return measure_tones(scale.without_spikes(image, peak.size)), peak
 
         measures, peaks = zip(*images.map("Measuring contrast", measure), strict=True)
         trained = scale.training_scale(images, peaks)
-        tones = learn_tones(list(measures), max(trained.peaks.values()), "colour" in names)
+        tones = learn_tones(list(measures), trained.brightest, "colour" in names)
         images, labels = images[chosen], np.asarray(y)[chosen] if np.ndim(y) == 1 else None
         parts = {
             n: p for n, p in parts.items() if n in names and (n != "colour" or tones.has_colour)
@@ -132,7 +136,7 @@ class TextureEmbedding(TextureTransformer):
         plan, walk = SamplePlan(len(images), labels, _SAMPLES, generator), self._walk(tones, parts)
 
         def sample(index: int, image: CheckedImage) -> dict[str, Array]:
-            found = walk.descriptors(image)
+            found = walk.descriptors(scale.without_spikes(image, trained.brightest))
             return {name: points[plan.choose(index, len(points))] for name, points in found.items()}
 
         samples, gmms, axes = images.map("Sampling descriptors", sample), {}, {}
@@ -150,13 +154,13 @@ class TextureEmbedding(TextureTransformer):
         self.brightness_, self.contrast_, self.has_colour_ = tones
         self.is_invariant_ = bool(self.rotation_invariant)
         self.gmms_, self.axes_ = gmms, axes
-        self.peaks_, self.dimmest_ = trained
+        self._keep_scale(trained)
 
     def _misses_colour(self, images: ImageSequence) -> bool:
         wants_colour = self.parts is None or "colour" in as_tuple("parts", self.parts)
         if not wants_colour or hasattr(self, "bands_") or self.has_colour_:
             return False
-        images = replace(self._images(images), layout=self.layout_)
+        images = replace(self._images(images), layout=getattr(self, "layout_", Layout()))
 
         def has_colour(index: int) -> bool:
             (image,) = images.planes(index)
@@ -165,12 +169,16 @@ class TextureEmbedding(TextureTransformer):
         return any(images.attempt(has_colour))
 
     def _describer(self) -> Describer:
-        return self._encoder().describe
+        encoder = self._encoder()
+        return lambda image: encoder.describe(self._without_spikes(image))
 
     def _mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
         encoder = self._encoder()
         sparseness = max(encoder.walk.sparseness(window**2), _DENSEST_MAP)
-        describe = functools.partial(encoder.describe_windows, sparseness=sparseness)
+
+        def describe(image: CheckedImage, windows: Windows) -> Array:
+            return encoder.describe_windows(self._without_spikes(image), windows, sparseness)
+
         return Mapper(describe, round(2 / FACTORS[-1]), encoder.length)
 
     def _walk(self, tones: pyramid.Tones, parts: dict[str, Part]) -> Walk:

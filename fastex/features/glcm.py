@@ -93,7 +93,7 @@ class GLCM(TextureTransformer):
         given = None if self.value_range is None else parameters.valid_range(self.value_range)
         share = max(_SAMPLE // len(images), 16)
 
-        def measure(index: int, image: CheckedImage) -> tuple[Any, tuple[str, float]]:
+        def measure(index: int, image: CheckedImage) -> tuple[Any, scale.Peak]:
             if given:
                 return None, scale.peak(image)
             pixels, rate = _some_pixels(image, share, index)
@@ -110,7 +110,7 @@ class GLCM(TextureTransformer):
             every.sort()
             low, high = _robust_range(every, sum(rates))
             self.value_range_ = np.array([low, high if high > low else low + (abs(low) or 1)])
-        self.peaks_, self.dimmest_ = trained
+        self._keep_scale(trained)
 
     def _describer(self) -> Describer:
         offsets, _, names = self._settings()

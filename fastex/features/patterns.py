@@ -260,7 +260,7 @@ class LTP(CircleHistograms):
     def _learn(self, images: ImageSequence, y: Any) -> None:
         circle = self._circles()[0]
 
-        def measure(_: int, image: CheckedImage) -> tuple[float, tuple[str, float]]:
+        def measure(_: int, image: CheckedImage) -> tuple[float, scale.Peak]:
             contrast = circle_means([without_wild_pixels(image)], *circle)[0]
             return contrast * scale.gain(image), scale.peak(image)
 
@@ -273,7 +273,7 @@ class LTP(CircleHistograms):
         else:
             gain = scale.training_gain(trained.peaks, "threshold")
             self.threshold_ = valid_number("threshold", self.threshold, 0) * gain
-        self.peaks_, self.dimmest_ = trained
+        self._keep_scale(trained)
 
     def _row_measurer(self) -> tuple[Describer, list[str]] | None:
         if self.threshold is not None:
@@ -352,7 +352,8 @@ class CLBP(CircleHistograms):
         return lambda image: self._map_coder([image])
 
     def _map_coder(self, sample: list[CheckedImage]) -> Coder:
+        tame = [without_wild_pixels(piece) for piece in sample]
         maps = [
-            CompletedMap(*one, self.mapping, circle_means(sample, *one)) for one in self._circles()
+            CompletedMap(*one, self.mapping, circle_means(tame, *one)) for one in self._circles()
         ]
         return Coder(maps, tone=grey_pixels)

@@ -60,7 +60,7 @@ class TextureTable(TextureTransformer):
     def _learn(self, images: ImageSequence, y: Any) -> None:
         glcm, lbp = self._parts()
         self.lbp_, self.glcm_ = lbp._fit_plane(images, y), glcm._fit_plane(images, y)
-        self.peaks_, self.dimmest_ = glcm._scale()
+        self._keep_scale(glcm._scale())
 
     def _parts(self) -> tuple[GLCM, LBP]:
         distance = valid_int("distance", self.distance, 1, 1024)

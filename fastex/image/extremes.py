@@ -11,6 +11,7 @@ from ..checks import Array
 _MOST_WILD = 1024
 _NEIGHBOURS = 16  # How closely these follow each other shows how long a tail is by nature.
 _LEAST_GAP = 0.2  # As a share of the span of the other values.
+_SURE_GAP = 2  # Likewise. No tail is long enough to explain one so wide.
 _GAP_FACTOR = 3
 # A glimpse has the extremes of so many interleaved groups. No usual width makes them columns.
 _GROUPS = 16 * 67
@@ -109,6 +110,7 @@ def _count_wild(falling: Array, floor: float, size: int) -> int:
     spans, spreads = rest - floor, rest - falling[reach + 1 : most + reach + 1]
     # Among a few whole numbers, one step is a large share of the span.
     is_over_a_step = (gaps > spans) | (gaps > _GAP_FACTOR * steps[steps > 0].min())
-    is_wide = (spans > 0) & (gaps > _LEAST_GAP * spans) & (gaps > _GAP_FACTOR * spreads)
+    is_past_the_tail = (gaps > _GAP_FACTOR * spreads) | (gaps > _SURE_GAP * spans)
+    is_wide = (spans > 0) & (gaps > _LEAST_GAP * spans) & is_past_the_tail
     cuts = np.flatnonzero(is_wide & is_over_a_step)
     return int(cuts[-1]) + 1 if len(cuts) else 0

@@ -1,6 +1,7 @@
 """Features of each labelled region of an image."""
 
 import copy
+import os
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from ..image.checking import CheckedImage, NothingCounts, OutOfRange, Planes
 from ..image.planes import strip_height, valid_pixels
 from ..io.labels import read_labels, valid_regions
 from ..io.reading import is_path
-from ..io.source import EVERYTHING, Box, ImageError
+from ..io.source import EVERYTHING, Box, ImageError, naming
 from ..kernels.runtime import limit_threads, map_ranges
 from .adapting import is_fitted, open_raster, ready_features
 
@@ -59,7 +60,8 @@ def region_features(
     """
     with open_raster(image, features, channel=channel, channel_axis=channel_axis) as raster:
         planes = raster.read(*EVERYTHING)
-    labels = valid_regions(read_labels(labels) if is_path(labels) else labels, planes.shape)
+    with naming(os.fspath(labels) if is_path(labels) else None):
+        labels = valid_regions(read_labels(labels) if is_path(labels) else labels, planes.shape)
     inside = planes.within(labels != 0)
     if not is_fitted(features):
         features = for_rows(make_features(features))
@@ -76,11 +78,14 @@ def region_features(
 
 def check_for_table(features: TextureTransformer, planes: Planes, subject: str = "") -> None:
     """Refuse an image whose rows would show only that it is outside what was fitted."""
-    for band, plane in zip(features._by_band(), planes, strict=True):
+    for number, band, plane in zip(
+        features._band_numbers(), features._by_band(), planes, strict=True
+    ):
         try:
             band._check_range(plane)
         except OutOfRange as error:
-            raise ImageError(f"{subject}{error}") from None
+            where = "" if number is None else f"in band {number} "
+            raise ImageError(f"{subject}{where}{error}") from None
     features._check_scale([planes], subject)
 
 

@@ -12,6 +12,8 @@ from ..image.sequences import ImageSequence
 from ..io.source import ImageError
 from ..progress import stage
 
+_FLOAT32_ROUNDING = 2.0**-22
+
 
 def find_copies(images: ImageSequence) -> list[list[int]]:
     """The positions of each set of two or more images with the same pixels, in order.
@@ -57,14 +59,18 @@ def one_of_each(positions: Array, originals: Array) -> Array:
 
 
 def _digest(plane: CheckedImage) -> bytes:
-    """Of a band's values, whichever dtype holds them, and the same if 8 bits were widened to 16."""
+    """Of a band's values, whichever dtype holds them."""
     pixels = plane.array if plane.mask is None else np.where(plane.mask, plane.array, 0)
     if pixels.dtype != np.uint8:
-        pixels = np.nan_to_num(pixels.astype(np.float64))
-        if pixels.size and pixels.min() >= 0 and pixels.max() < 2**16:
-            for factor in (1, 257):
-                shallow = (pixels / factor).clip(0, 255).astype(np.uint8)
-                if np.array_equal(shallow * float(factor), pixels):
-                    pixels = shallow
-                    break
+        pixels = _as_bytes_if_it_was(np.nan_to_num(pixels.astype(np.float64)))
     return hashlib.sha256(f"{pixels.shape}".encode() + pixels.tobytes()).digest()
+
+
+def _as_bytes_if_it_was(pixels: Array) -> Array:
+    """Undo the widening of 8 bits to another type, to 16 bits or to floats of 0–1."""
+    if pixels.size and pixels.min() >= 0 and pixels.max() < 2**16:
+        for factor in (1, 257, 1 / 255):
+            shallow = np.rint(pixels / factor).clip(0, 255)
+            if (np.abs(shallow * factor - pixels) <= _FLOAT32_ROUNDING * pixels).all():
+                return shallow.astype(np.uint8)
+    return pixels

@@ -12,8 +12,10 @@ from ..features.base import ImageEstimator
 from ..image.sequences import ImageSequence, valid_images
 from ..kernels.runtime import limit_threads
 from ..progress import stage
+from .classifier import TextureClassifier
 from .copies import find_copies, find_originals, one_of_each
 from .index import TextureIndex
+from .parts import with_stretched_scale
 from .retrieval import measure_retrieval
 from .splits import Protocol, Split, make_splits
 
@@ -154,7 +156,7 @@ def _measure_accuracy(runs: list[tuple[Any, Split]], images: ImageSequence, labe
     with stage("Evaluating", len(runs)) as advance:
         for copy, (name, train, test) in runs:
             fitted = clone(copy).fit(_part(copy, images, train), labels[train])
-            predicted = classes.searchsorted(fitted.predict(_part(copy, images, test)))
+            predicted = classes.searchsorted(_predict(fitted, _part(copy, images, test)))
             wrong = predicted != numbers[test]
             np.add.at(confusion, (numbers[test], predicted), 1)
             mistakes |= set(
@@ -177,6 +179,12 @@ def _measure_accuracy(runs: list[tuple[Any, Split]], images: ImageSequence, labe
         confusion=confusion,
         mistakes=sorted(mistakes),
     )
+
+
+def _predict(model: Any, images: Any) -> Array:
+    if not isinstance(model, TextureClassifier):
+        return model.predict(images)
+    return with_stretched_scale(model, images, lambda one: one.predict(images))[1]
 
 
 def _reseeded(model: Any, offset: int) -> Any:

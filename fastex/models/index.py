@@ -29,7 +29,15 @@ from ..search.rerank import SHORTLIST, rerank
 from .compactor import ColumnScaler, Compactor
 from .guide import ClassGuide
 from .merging import Origin, fingerprint
-from .parts import check_classifier, check_features, fit_vectors, make_classifier, vector_batches
+from .migrations import migrate_pickled_index
+from .parts import (
+    check_classifier,
+    check_features,
+    fit_vectors,
+    make_classifier,
+    vector_batches,
+    with_stretched_scale,
+)
 from .sources import Sources
 from .updating import brings_colour, update_index
 
@@ -239,19 +247,27 @@ class TextureIndex(ImageEstimator):
         if not len(kept) + len(images):
             raise ValueError("no image would be left in the index")
         is_whole = len(kept) == len(sources)
-        parts, guide = [self.vectors_ if is_whole else self.vectors_[kept]], self.guide_
+        parts = [self.vectors_ if is_whole else self.vectors_[kept]]
+        features, guide = self.features_, self.guide_
         with limit_threads(valid_jobs(self.n_jobs)):
             if images:
                 added = Sources.of(images.paths())
-                parts += self._vectors(images, "Indexing")
+                features, fresh = with_stretched_scale(
+                    self, images, lambda index: [*index._vectors(images, "Indexing")]
+                )
+                parts += fresh
                 sources = sources.take(kept) + added if len(kept) else added
             else:
                 sources = sources.take(kept)
             vectors = np.concatenate(parts) if images else parts[0]
             if guide is not None and (images or not is_whole):
                 guide = guide.changed(vectors, kept, labels if images else None)
-        self.vectors_, self.sources_, self.guide_ = vectors, sources, guide
+        self.features_, self.guide_ = features, guide
+        self.vectors_, self.sources_ = vectors, sources
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(migrate_pickled_index(state))
 
     def _check_state(self) -> None:
         n_features = check_features(self.features_)

@@ -22,12 +22,11 @@ class Origin(NamedTuple):
     learning: int
     sources: Sources
     guide: ClassGuide | None
-    was_loaded: bool
 
 
-def origin_of(index: TextureIndex, status: os.stat_result | None, was_loaded: bool) -> Origin:
+def origin_of(index: TextureIndex, status: os.stat_result | None) -> Origin:
     state = status and file_state(status)
-    return Origin(state, index.learning_, index.sources_, index.guide_, was_loaded)
+    return Origin(state, index.learning_, index.sources_, index.guide_)
 
 
 def file_state(status: os.stat_result) -> tuple[int, ...]:

@@ -19,6 +19,15 @@ def migrate(version: int, model: Any, arrays: list[Array]) -> Any:
     return _from_version_1(model, arrays) if version == 1 else model
 
 
+def migrate_pickled_index(state: dict[str, Any]) -> dict[str, Any]:
+    """The same for an index from ``joblib.dump``, which one with another library's part needs."""
+    if "vectors_" not in state or "lineage_" in state:
+        return state
+    state["sources_"].stamps = _longer_stamps(state["sources_"].stamps)
+    history = _index_history(state["vectors_"], getattr(state["reducer_"], "axes_", None))
+    return state | history | {"_origins": {}}
+
+
 def _from_version_1(node: Any, arrays: list[Array]) -> Any:
     if isinstance(node, list):
         return [_from_version_1(item, arrays) for item in node]
@@ -29,19 +38,32 @@ def _from_version_1(node: Any, arrays: list[Array]) -> Any:
         case {"class": str(name), "state": state} if name in _TRANSFORMERS_1:
             state["layout_"] = _layout(None)
             if "peaks_" in state:
-                state["dimmest_"] = None
+                state["dimmest_"] = state["least_"] = None
         case {"class": "TextureIndex", "state": state}:
-            vectors = arrays[state["vectors_"]["array"]]
-            state["lineage_"] = state["learning_"] = fingerprint(vectors)
-            state["n_learnt_"] = _count_learnt(state["reducer_"], arrays) or len(vectors)
-            state["has_new_colour_"] = False  # The next update reads the files again, and sees.
+            axes = (state["reducer_"] or {}).get("state", {}).get("axes_")
+            state |= _index_history(
+                arrays[state["vectors_"]["array"]], axes and arrays[axes["array"]]
+            )
         case {"class": "BandFeatures"}:
             return _as_transformer(node)
         case {"sources": {"stamps": {"array": number}}}:
-            # No folder is known, and every file was read by the rules of version 1.
-            stamps = arrays[number]
-            arrays[number] = np.hstack([stamps, np.tile([-1, 1], (len(stamps), 1))])
+            arrays[number] = _longer_stamps(arrays[number])
     return node
+
+
+def _index_history(vectors: Array, axes: Array | None) -> dict[str, Any]:
+    """What an index of format 1 did not record. `axes` are those of any compactor."""
+    return {
+        "lineage_": fingerprint(vectors),
+        "learning_": fingerprint(vectors),
+        "n_learnt_": (axes is not None and _count_learnt(axes)) or len(vectors),
+        "has_new_colour_": False,  # The next update reads the files again, and sees.
+    }
+
+
+def _longer_stamps(stamps: Array) -> Array:
+    """No folder is known, and every file was read by the rules of version 1."""
+    return np.hstack([stamps, np.tile([-1, 1], (len(stamps), 1))])
 
 
 def _as_transformer(node: Any) -> Any:
@@ -56,14 +78,11 @@ def _as_transformer(node: Any) -> Any:
     }
 
 
-def _count_learnt(reducer: Any, arrays: list[Array]) -> int | None:
+def _count_learnt(axes: Array) -> int | None:
     """The most images that a compactor can have learnt from, if its axes show that.
 
     It kept a principal axis, of length 1, for every four. Its other axes are random, and longer.
     """
-    if reducer is None or reducer["class"] != "Compactor":
-        return None
-    axes = arrays[reducer["state"]["axes_"]["array"]]
     n_principal = np.count_nonzero(np.abs(np.einsum("ij,ij->i", axes, axes) - 1) < 0.01)
     return 4 * int(n_principal) + 3 if n_principal < min(axes.shape) else None
 

@@ -1,7 +1,8 @@
 """Building and running the parts of a model: its features, and its classifier."""
 
+import copy
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import clone
 from ..checks import Array, Seed, valid_choice
 from ..features.base import TextureTransformer
 from ..image.sequences import ImageSequence
+from ..io.source import ImageError
 from .batches import cluster, map_batches
 from .forest import RandomForest
 from .svm import LinearSVM
@@ -50,6 +52,25 @@ def vector_batches(
 def _describe(features: Any, then: Any, images: ImageSequence) -> Any:
     vectors = _plain(features.transform(_input(features, images)))
     return then(vectors) if then else vectors
+
+
+def with_stretched_scale[Result](
+    model: Any, images: ImageSequence, job: Callable[[Any], Result]
+) -> tuple[Any, Result]:
+    """Return the features used, and ``job(model)``, which describes more of its own collection.
+
+    A collection has dimmer and brighter images than the few that were learnt from. If the job
+    refuses some, it is tried on a copy whose limits of scale have moved with the others.
+    """
+    try:
+        return model.features_, job(model)
+    except ImageError:
+        is_ours = isinstance(model.features_, TextureTransformer)
+        if not is_ours or not (stretched := model.features_._stretched_to(model._images(images))):
+            raise
+    trial = copy.copy(model)
+    trial.features_ = stretched
+    return stretched, job(trial)
 
 
 def check_features(features: Any) -> int:

@@ -42,6 +42,8 @@ _CLASSES: dict[str, Any] = {
     )
 }
 
+_written: dict[Path, tuple[int, ...]] = {}  # How this process left each file that it saved.
+
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted fastex estimator to one file. A failure leaves any previous file whole.
@@ -52,8 +54,8 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     Raises
     ------
     ValueError
-        If a part of it is another library's. Use ``joblib.dump`` for such a model. Or if an index
-        was loaded from this file, which has been made anew since.
+        If a part of it is another library's. Use ``joblib.dump`` for such a model. Or if another
+        process has made the file anew since this index was loaded from it or saved to it.
     """
     _encode(estimator, [])  # So that a foreign part is named before anything else is checked.
     check_is_fitted(estimator)
@@ -67,10 +69,10 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
         if is_index:
             model["home"] = str(target.parent)
         write_archive(path, model, arrays)
+        _written[target] = file_state(target.stat())
         if is_index:
-            earlier = estimator._origins.get(str(target))
             status = target.stat() if stored is estimator else None
-            origin = origin_of(estimator, status, bool(earlier and earlier.was_loaded))
+            origin = origin_of(estimator, status)
             estimator._origins = estimator._origins | {str(target): origin}
 
 
@@ -90,7 +92,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             if isinstance(estimator, TextureIndex):
                 target = Path(path).resolve()
                 estimator.sources_.follow(model["home"], str(target.parent))
-                origin = origin_of(estimator, os.fstat(file.fileno()), was_loaded=True)
+                origin = origin_of(estimator, os.fstat(file.fileno()))
                 estimator._origins = {str(target): origin}
         except JitDisabled:
             raise
@@ -111,12 +113,12 @@ def _with_others_changes(index: TextureIndex, target: Path) -> TextureIndex:
     except ValueError:
         return index
     if getattr(theirs, "lineage_", None) != index.lineage_:
-        if origin.was_loaded:
-            raise ValueError(
-                f"{target}: has been made anew since this index was loaded from it: "
-                "load it again, or save to another file"
-            )
-        return index
+        if _written.get(target) == file_state(target.stat()):
+            return index  # A program may replace its own work.
+        raise ValueError(
+            f"{target}: has been made anew by another process since this index was loaded or "
+            "saved: load it again, or save to another file"
+        )
     _unmap(theirs, target)
     try:
         return merge(index, theirs, origin)

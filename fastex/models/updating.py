@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from .index import TextureIndex
 
 _OUTGROWN = 10  # Times the number of images that it learnt from.
-_COLOUR_SAMPLE = 64  # New images that are looked at for colour.
 
 
 class Changes(NamedTuple):
@@ -68,8 +67,7 @@ def update_index(index: TextureIndex, X: Any, y: Any, under: Any) -> Changes:
 
 def brings_colour(features: Any, images: ImageSequence) -> bool:
     """Whether features that learnt from grey images miss the colour in some of these."""
-    some = images[np.random.default_rng(0).permutation(len(images))[:_COLOUR_SAMPLE]]
-    return isinstance(features, TextureTransformer) and features._misses_colour(some)
+    return isinstance(features, TextureTransformer) and features._misses_colour(images)
 
 
 def _survey(sources: Sources, paths: list[str | None], under: Any) -> tuple[Sources, Array, Array]:
@@ -166,7 +164,8 @@ def _learn_again(
     if of_kept := {number: cause for number, cause in failures.items() if number < len(kept)}:
         _warn(
             f"{refusal}. {_first_of(of_kept)}. Once that is mended, run fastex index (or update) "
-            "again; or start anew without those files, by fastex index --rebuild (or fit)"
+            "again. To drop a folder that has gone, run fastex index FOLDER --force (or update "
+            "with under); to start anew, fastex index --rebuild (or fit)"
         )
         return False
     of_new = {int(new.positions[n - len(kept)]): cause for n, cause in failures.items()}

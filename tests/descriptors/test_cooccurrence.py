@@ -147,6 +147,14 @@ def test_wild_pixels_do_not_set_the_levels_in_parity(name, side, dtype, values):
     np.testing.assert_array_equal(fastex.glcm(image), reference.glcm(image))
 
 
+def test_a_hot_pixel_is_wild_beyond_a_long_tail():
+    clean = photo("grass")[:64, :64].astype(np.uint16) * 8
+    clean[5, 5:21] = np.geomspace(2100, 20000, 16)
+    image = clean.copy()
+    image[40, 40] = 65535
+    np.testing.assert_allclose(fastex.haralick(image)[:, 1], fastex.haralick(clean)[:, 1], 0.02)
+
+
 def test_images_with_no_wild_pixel_span_their_extremes(rng):
     tails = [
         rng.normal(size=(99, 99)),

@@ -121,3 +121,65 @@ def test_twelve_bits_are_told_from_dim_light_as_closely_as_the_limits_allow():
         features.transform([in_bits(TRAIN[0] / TRAIN[0].max() * 255, 12)])
     with pytest.raises(ValueError, match="one scale"):
         fastex.GLCM().fit([TRAIN[0], TRAIN[0] // 4]).transform([in_bits(TRAIN[0], 12).astype("i2")])
+
+
+@pytest.mark.parametrize("name", ["default", "dmd", "clbp"])
+@pytest.mark.parametrize(("form", "value"), [("0-1", -9999), ("0-1", 1e6), ("12", 65535)])
+def test_one_wild_pixel_does_not_outweigh_an_image(name, form, value):
+    features, clean = fitted(form, name).features_, FORMS[form](photo("grass")[:160, :160])
+    spoilt = clean.copy()
+    spoilt[70, 70] = value
+    for a, b in (
+        features.transform([clean, spoilt]),
+        [fastex.texture_map(one, features, window=160)[0, 0] for one in (clean, spoilt)],
+    ):
+        assert a @ b / np.linalg.norm(a) / np.linalg.norm(b) > 0.95
+
+
+@pytest.mark.parametrize("trained", ["8", "0-1"])
+def test_centred_values_are_refused_after_positive_ones(trained):
+    model, image = fitted(trained), photo("grass")[:64, :64]
+    for centred in (image / 127.5 - 1, (image - np.int16(128)).astype("i1")):
+        with pytest.raises(ValueError, match="far below zero"):
+            model.predict([centred])
+        assert len(fastex.GLCM().fit([centred]).transform([centred])) == 1
+    assert len(model.predict([image / 255 - 0.1])) == 1
+
+
+def test_training_floats_may_differ_in_brightness_but_not_in_scale():
+    with pytest.raises(ValueError, match=r"X\[12\]: .*one scale"):
+        fastex.GLCM().fit([*map(FORMS["0-1"], TRAIN), FORMS["0-255"](TRAIN[5])])
+    fading = [*map(FORMS["0-255"], [*TRAIN, TRAIN[5] / 30, TRAIN[5] / 300])]
+    assert len(fastex.GLCM().fit_transform(fading)) == 14
+
+
+def test_an_index_takes_images_that_shade_off_from_its_own():
+    fading = [in_bits(TRAIN[0], 16) // factor for factor in (1, 27, 3, 9)]
+    index = fastex.TextureIndex("glcm").fit(fading[:1])
+    with pytest.raises(ValueError, match=r"X\[0\]: .*one scale"):
+        index.add(fading[1:3])
+    with pytest.raises(ValueError, match="one scale"):
+        index.search(fading[3:])  # The failure moved no limit.
+    assert index.add(fading[1:]).search(fading[1:2], 1)[0] == 0
+
+
+def test_evaluation_tests_images_that_shade_off_from_the_training_ones():
+    images = [in_bits(image, 16) // factor for factor in (1, 3, 9) for image in TRAIN]
+    model, test = fastex.TextureClassifier("glcm"), np.arange(36) >= 12
+    assert fastex.evaluate(model, images, np.tile(LABELS, 3), test=test).folds[0].n_test == 24
+    with pytest.raises(ValueError, match="one scale"):
+        fastex.evaluate(
+            model,
+            [*map(FORMS["16"], TRAIN), *map(FORMS["12"], TRAIN)],
+            [*LABELS] * 2,
+            test=test[:24],
+        )
+
+
+@pytest.mark.parametrize(("trained", "given"), [("16", "12"), ("0-255", "0-1")])
+def test_a_model_of_format_1_refuses_a_plain_change_of_scale(trained, given):
+    model = fitted(trained)
+    model.features_.dimmest_ = model.features_.least_ = None
+    assert len(model.predict([FORMS[trained](TEST[0] // 8)])) == 1
+    with pytest.raises(ValueError, match="one scale"):
+        model.predict([FORMS[given](TEST[0])])

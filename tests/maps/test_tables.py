@@ -98,3 +98,9 @@ def test_another_files_fourth_plane_never_unmasks_a_row(cli):
     names = "cut-out.tif", "infrared.tif", "saturated.tif"
     (line,) = cli("extract", *names, "-o", "table.csv", status=1).errors
     assert "cut-out.tif: has 3 bands" in line
+
+
+def test_the_band_that_is_out_of_range_is_named():
+    features = fastex.GLCM(channel=(0, 4)).fit([np.dstack([CELL] * 5)])
+    with pytest.raises(ValueError, match="in band 4 has values"):
+        first_row(np.dstack([CELL] * 4 + [CELL + 3000]), features=features)

@@ -140,7 +140,8 @@ def test_copies_are_found_whatever_their_dtype_and_whichever_part_chooses_the_ba
     paths = [tmp_path / f"{number}.tif" for number in range(8)]
     for path, stack in zip(paths, [*stacks, *stacks.astype("f4")], strict=True):
         tifffile.imwrite(path, stack)
-    for X, axis in [(paths, -1), ([*stacks, *stacks * np.uint16(257)], 0)]:
+    widened = [stacks * np.uint16(257), stacks / 255, stacks * np.float32(1 / 255)]
+    for X, axis in [(paths, -1), *(([*stacks, *copies], 0) for copies in widened)]:
         model = fastex.TextureClassifier(fastex.LBP(channel=1, channel_axis=axis))
         with pytest.warns(UserWarning, match="4 copies"):
             fastex.evaluate(model, X, [0, 1] * 4, n_folds=2)

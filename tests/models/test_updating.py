@@ -1,5 +1,6 @@
 """An index follows its files, learns again when it must, and loses no entry."""
 
+import pickle
 import shutil
 import subprocess
 import sys
@@ -287,11 +288,46 @@ def test_an_index_of_arrays_says_to_fit_again():
         assert len(index.update(write("a", TILES[1:])).ids_) == 42
 
 
-def test_a_stale_index_does_not_replace_a_rebuilt_one():
-    a, b = write("a", TILES[:4]), write("b", TILES[4:6])
-    fastex.save(fastex.TextureIndex("lbp").fit(a), "index")
-    stale = fastex.load("index").add(b)
-    fastex.save(fastex.TextureIndex("lbp", classifier="svm").fit(a, [0, 1] * 2), "index")
+@pytest.mark.parametrize("was_loaded", [False, True])
+def test_a_stale_index_does_not_replace_one_that_another_process_rebuilt(was_loaded):
+    index = fastex.TextureIndex("lbp").fit(write("a", TILES[:4]))
+    fastex.save(index, "index")
+    index = fastex.load("index") if was_loaded else index
+    write("b", TILES[4:10])
+    command = "index", "b", "-o", "index", "--features", "lbp", "--rebuild"
+    subprocess.run([sys.executable, "-m", "fastex", *command], check=True, capture_output=True)
     with pytest.raises(ValueError, match="made anew"):
-        fastex.save(stale, "index")
-    assert fastex.load("index").classifier == "svm"
+        fastex.save(index.add(TILES[:1]), "index")
+    assert len(contents("index")) == 6
+
+
+@pytest.mark.parametrize("is_left_empty", [False, True])
+def test_only_force_drops_a_folder_that_has_gone(cli, is_left_empty):
+    for name in "ab":
+        write(name, TILES[:2])
+        cli("index", name, "-o", "index", "--features", "lbp")
+    shutil.rmtree("a")
+    if is_left_empty:
+        Path("a").mkdir()
+    assert "add --force" in cli("index", "a", "-o", "index", status=1).errors[0]
+    assert len(contents("index")) == 4
+    cli("index", "a", "-o", "index", "--force")
+    assert sorted(contents("index")) == ["b/00.png", "b/01.png"]
+
+
+def test_one_colour_image_among_many_is_noticed():
+    grey = [tile[:24, :24] for tile in TILES]
+    index = fastex.TextureIndex(SMALL).fit(grey)
+    assert index.add([*grey * 7, photo("astronaut")[:24, :24]]).has_new_colour_
+
+
+def test_an_index_pickled_in_format_1_can_be_updated():
+    index = fastex.TextureIndex(SMALL).fit(write("a", TILES[:8]))
+    for name in ("lineage_", "learning_", "n_learnt_", "has_new_colour_", "_origins"):
+        delattr(index, name)
+    for name in ("layout_", "dimmest_", "least_"):
+        delattr(index.features_, name)
+    index.sources_.stamps = index.sources_.stamps[:, :4]
+    opened = pickle.loads(pickle.dumps(index)).update(write("b", TILES[8:10]))
+    fastex.save(opened, "index")
+    assert contents(index).items() < contents("index").items()
