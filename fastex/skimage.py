@@ -15,7 +15,7 @@ lazy from sklearn.mixture import GaussianMixture
 from .checks import Array, valid_choice, valid_int, valid_matrix
 from .descriptors.cooccurrence.glcm import Quantiser, count_pairs
 from .descriptors.cooccurrence.parameters import valid_offsets
-from .descriptors.cooccurrence.statistics import Statistics
+from .descriptors.cooccurrence.statistics import matrix_properties
 from .descriptors.patterns.coder import Coder
 from .descriptors.patterns.comparison import Comparison, Term
 from .descriptors.patterns.lbp import lbp_coder
@@ -93,7 +93,7 @@ def graycoprops(P: Any, prop: str = "contrast") -> Array:
     if P.ndim != 4 or P.shape[0] != P.shape[1] or not P.size:
         raise ValueError(f"P must have shape (levels, levels, distances, angles), not {P.shape}")
     matrices = np.require(P, np.uint32 if P.dtype == np.uint32 else np.float64, ["C", "A"])
-    values = Statistics(matrices.reshape(1, len(P), len(P), -1), False, [name]).table()
+    values = matrix_properties(matrices.reshape(1, len(P), len(P), -1), False, [name])
     return values.reshape(P.shape[2:]) * (math.log(2) if name == "entropy" else 1)
 
 

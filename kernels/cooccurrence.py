@@ -1,16 +1,10 @@
-"""Grey-level co-occurrence: quantising, counting pairs, and summing a matrix along its axes."""
-
-import math
+"""Grey-level co-occurrence: quantising, and counting pairs."""
 
 import numpy as np
 
 from . import simd
 from .runtime import Array, Output, helper, kernel
 from .simd import LANES
-
-_WORD_COLS = 64 // LANES
-_SMALL = 256
-_ENTROPIES = np.arange(_SMALL) * np.log(np.arange(_SMALL).clip(1))  # n log n, for common counts.
 
 
 @kernel
@@ -91,40 +85,3 @@ def squared_steps(pixels: Array, n_rows: int, dy: int, dx: int) -> tuple:
             total = total + simd.select(square <= square, square, 0.0)
             n_gaps = simd.select(square <= square, n_gaps, n_gaps + 1.0)
     return simd.lane_sum(total)[0], n_pairs - simd.lane_sum(n_gaps)[0]
-
-
-@kernel
-def add_up(
-    matrices: Array, is_folded: bool, wants_entropy: bool, sums: Output, totals: Output
-) -> None:
-    """Sum `matrices`, (n, L, L, m), into zeroed `sums`, (n, m, 5L), and `totals`, (n, m, 2).
-
-    `sums` has L values by i, L by j, L by |i − j| and 2L by i + j. `totals` has Σv² and Σv log v.
-    A folded cell stands for itself and its mirror image, and is summed once by i and once by j.
-    """
-    n_matrices, n_levels, _, n_slots = matrices.shape
-    size, rows = np.uint64(n_levels), matrices.reshape(n_matrices, n_levels, -1)
-    cols, slots = np.empty(rows.shape[2], np.int64), np.empty(rows.shape[2], np.uint64)
-    for cell in range(len(cols)):
-        cols[cell], slots[cell] = divmod(cell, n_slots)
-    for n in range(n_matrices):
-        for i in range(n_levels):
-            # Most cells are zero, and are passed over 64 at a time.
-            for start in range(i * n_slots if is_folded else 0, len(cols), 64):
-                values = simd.load_clipped(rows, (n, i, start), 1, _WORD_COLS)
-                word = simd.bits(values != 0)
-                while word:
-                    place = np.uint64(start + simd.lowest_bit(word))
-                    word &= word - 1
-                    value, j, slot = np.float64(rows[n, i, place]), cols[place], slots[place]
-                    sums[n, slot, i] += value
-                    sums[n, slot, size + np.uint64(j)] += value
-                    sums[n, slot, size + size + np.uint64(abs(i - j))] += value
-                    sums[n, slot, size + size + size + np.uint64(i + j)] += value
-                    copies = 2.0 if is_folded and i != j else 1.0
-                    value *= 2.0 if is_folded and i == j else 1.0
-                    totals[n, slot, 0] += copies * value * value
-                    if wants_entropy:
-                        is_small = 0 < value < _SMALL and value == int(value)
-                        term = _ENTROPIES[np.uint64(value)] if is_small else value * math.log(value)
-                        totals[n, slot, 1] += copies * term

@@ -10,10 +10,10 @@ from ..checks import Array, as_tuple, valid_array, valid_choice, valid_flag
 from ..descriptors.cooccurrence import parameters
 from ..descriptors.cooccurrence.glcm import (
     Quantiser,
-    folded_statistics,
     mean_squared_steps,
     pair_statistics,
 )
+from ..descriptors.cooccurrence.statistics import matrix_properties
 from ..descriptors.windows import Windows, tally
 from ..image import scale
 from ..image.checking import CheckedImage, NothingCounts, OutOfRange
@@ -166,7 +166,7 @@ class GLCM(TextureTransformer):
                 counts = tally(
                     labels, windows.rows - [0, abs(dy)], windows.cols - [0, abs(dx)], levels**2
                 )
-                values = folded_statistics(counts.reshape(-1, levels, levels, 1), names)
+                values = matrix_properties(counts.reshape(-1, levels, levels, 1), True, names)
                 table[..., index] = values.reshape(table.shape[:3])
             table[np.isnan(table).any(axis=(2, 3))] = np.nan
             return self._columns(table)
@@ -193,7 +193,9 @@ class GLCM(TextureTransformer):
 
     def _columns(self, table: Array) -> Array:
         """From (..., n_properties, n_offsets)."""
-        return table.mean(axis=-1) if self.average else table.reshape(*table.shape[:-2], -1)
+        if not self.average:
+            return table.reshape(*table.shape[:-2], -1)
+        return np.add.reduce(table, -1) / table.shape[-1]  # Twice as quick as mean, for so few.
 
     def _column_names(self) -> Iterator[str]:
         suffixes = self._suffixes()

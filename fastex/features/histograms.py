@@ -47,17 +47,7 @@ class PatternHistograms(TextureTransformer):
     def _describer(self) -> Describer:
         self._length()
         coders, grid = self._coders(), self._grid()
-
-        def describe(image: CheckedImage) -> Array:
-            coder = coders(image)
-            counts = coder.histograms(image)[None] if grid == (1, 1) else _cells(coder, image, grid)
-            out = np.empty((1, *counts.shape), np.float32)
-            for bins in coder.bin_ranges:
-                if not shares(np.ascontiguousarray(counts[None, :, bins]), out, bins.start).any():
-                    raise image.lacks("neighbourhood", 2 * coder.reach + 1)
-            return out.reshape(-1)
-
-        return describe
+        return lambda image: describe_by(coders(image), image, grid)
 
     def _map_coder(self, sample: list[CheckedImage]) -> Coder:
         return self._coders()(sample[0])
@@ -122,6 +112,16 @@ class CircleHistograms(PatternHistograms):
 
     def _map_names(self) -> list[str]:
         return [f"{self.prefix}_p{n_points}_r{radius:g}" for n_points, radius in self._circles()]
+
+
+def describe_by(coder: Coder, image: CheckedImage, grid: tuple[int, int]) -> Array:
+    """Each cell's histograms, end to end."""
+    counts = coder.histograms(image)[None] if grid == (1, 1) else _cells(coder, image, grid)
+    out = np.empty((1, *counts.shape), np.float32)
+    for bins in coder.bin_ranges:
+        if not shares(np.ascontiguousarray(counts[None, :, bins]), out, bins.start).any():
+            raise image.lacks("neighbourhood", 2 * coder.reach + 1)
+    return out.reshape(-1)
 
 
 def _cells(coder: Coder, image: CheckedImage, grid: tuple[int, int]) -> Array:

@@ -19,10 +19,11 @@ from ..image import scale
 from ..image.checking import CheckedImage
 from ..image.planes import grey_pixels, without_wild_pixels
 from ..image.sequences import ImageSequence
-from .histograms import CircleHistograms, PatternHistograms
+from .histograms import CircleHistograms, PatternHistograms, describe_by
 from .mapping import Describer
 
 _GAUSSIAN = tuple(weight / 16 for weight in (1, 4, 6, 4, 1))
+_JUST_UNDER = 1 - 1e-15  # A difference that equals a threshold reaches it, despite rounding.
 _comparison = functools.lru_cache(maxsize=256)(Comparison)
 
 
@@ -278,28 +279,29 @@ class LTP(CircleHistograms):
     def _row_measurer(self) -> tuple[Describer, list[str]] | None:
         if self.threshold is not None:
             return None
-        circle = self._circles()[0]
-
-        def with_threshold(threshold: float) -> LTP:
-            features = copy.copy(self)
-            features.threshold_ = threshold
-            return features
+        circle, grid, sides = self._circles()[0], self._grid(), self._sides(None)
 
         def describe(image: CheckedImage) -> Array:
             threshold = circle_means([without_wild_pixels(image)], *circle)[0] / 2
-            shares = with_threshold(threshold * scale.gain(image))._describer()(image)
-            return np.append(shares, threshold)
+            coder = Coder([side.at(threshold * _JUST_UNDER) for side in sides])
+            return np.append(describe_by(coder, image, grid), threshold)
 
-        return describe, [*with_threshold(0)._column_names(), "ltp_own_threshold"]
+        named = copy.copy(self)
+        named.threshold_ = 0.0
+        named._length()  # This checks the parameters.
+        return describe, [*named._column_names(), "ltp_own_threshold"]
 
     def _coder(self, gain: float = 1.0) -> Coder:
-        threshold = valid_number("threshold_", self.threshold_, 0) / gain * (1 - 1e-15)
-        maps = [
+        threshold = valid_number("threshold_", self.threshold_, 0) / gain
+        return Coder(self._sides(threshold * _JUST_UNDER))
+
+    def _sides(self, threshold: float | None) -> list[Comparison]:
+        """The upper and the lower pattern of each circle."""
+        return [
             _comparison((Term(0, (radius,), sign),), n_points, self.mapping, 1, threshold)
             for n_points, radius in self._circles()
             for sign in (1, -1)
         ]
-        return Coder(maps)
 
     def _coders(self) -> Callable[[CheckedImage], Coder]:
         coder_for_gain = functools.cache(self._coder)

@@ -11,7 +11,7 @@ from ...image.planes import gapped_pixels, grey_extremes, strip_height, within_r
 from ...kernels import cooccurrence
 from ...kernels.runtime import map_ranges
 from .parameters import DIRECTIONS, HARALICK, default_range, valid_offsets, valid_range
-from .statistics import Statistics
+from .statistics import matrix_properties
 
 _THREADED_PIXELS = 2**17
 
@@ -115,12 +115,7 @@ def pair_statistics(
     shape = len(offsets), quantiser.levels, quantiser.levels, 1
     counts = np.zeros(shape, np.uint32 if image.array.size < 2**32 else np.int64)
     count_pairs(image, quantiser, offsets, True, counts)
-    return folded_statistics(counts, names)
-
-
-def folded_statistics(counts: Array, names: Any) -> Array:
-    statistics = Statistics(counts, True, names)
-    return np.where(statistics.is_empty, np.nan, statistics.table()[:, 0])
+    return matrix_properties(counts, True, names)[:, 0]
 
 
 def count_pairs(

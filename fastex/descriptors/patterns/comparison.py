@@ -1,5 +1,6 @@
 """One binary pattern, as a plan for the circular-sampling engine."""
 
+import copy
 import functools
 import itertools
 import math
@@ -89,6 +90,12 @@ class Comparison:
         self._weights = np.array([*(term.sign for term in terms), *(row[3] for row in rows)], float)
         # Each tap rounds once, and a weight's error grows with the radius.
         self._slack = 2.0**-49 * (len(rows) // n_points + self.reach + 2 * max(self._levels))
+
+    def at(self, threshold: float) -> Comparison:
+        """A copy with this threshold in place of None, which is far quicker than planning anew."""
+        settled = copy.copy(self)
+        settled.threshold = threshold
+        return settled
 
     @functools.cached_property
     def n_bins(self) -> int:
