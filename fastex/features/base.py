@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..checks import Array, valid_jobs
 from ..image import scale
 from ..image.checking import CheckedImage, Planes
+from ..image.scale_check import check_scale
 from ..image.sequences import ImageSequence, valid_images
 from ..io.bands import Layout, valid_channel, valid_layout
 from ..kernels.runtime import limit_threads
@@ -148,7 +149,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """Refuse an image on another scale. Features that depend on scale learn `peaks_`."""
         bands = self._by_band()
         if hasattr(bands[0], "peaks_"):
-            scale.check_scale(pieces, [band._scale() for band in bands], subject)
+            check_scale(pieces, [band._scale() for band in bands], subject)
 
     def _scale(self) -> scale.Scale:
         return scale.Scale(self.peaks_, self.dimmest_, self.least_)

@@ -1,4 +1,4 @@
-"""The scale rule of estimators: one picture gives one answer, whatever its dtype."""
+"""The scale of images, in units that do not depend on dtype, and that of a training set."""
 
 import functools
 import math
@@ -10,19 +10,15 @@ import numpy as np
 
 from ..checks import Array, valid_number
 from ..io.source import ImageError
-from .checking import CheckedImage, Planes
-from .planes import counted_extremes, stored_pixels, valid_pixels
+from .checking import CheckedImage
+from .planes import counted_extremes, stored_pixels
 from .sequences import ImageSequence
 
 # Between a quarter of the exposure, which a lamp may give, and an eighth, which is another scale.
 _MAX_RATIO = 5
 _MAX_DTYPE_RATIO = 16  # Between the training images of two dtypes.
-_TWELVE_BITS, _FOURTEEN_BITS = 4097 / 65535, 2**14 / 65535  # Just past their peaks in uint16.
+_TWELVE_BITS, FOURTEEN_BITS = 4097 / 65535, 2**14 / 65535  # Just past their peaks in uint16.
 _ZERO_TO_ONE = 1.001  # Just past the peak of such floats.
-# As shares of the brightest training peak: noise may dip below zero, and centring goes far below.
-_NOISE_BELOW_ZERO, _FAR_BELOW_ZERO = 0.02, 0.2
-_MOST_FAR_BELOW = 0.05  # The share of an image's values that may do so.
-_GLANCE = 16  # Pixels along each side.
 
 
 class Peak(NamedTuple):
@@ -44,6 +40,23 @@ class Scale(NamedTuple):
     def brightest(self) -> float:
         return max(self.peaks.values())
 
+    def limits(self, dtype: str) -> tuple[float, float]:
+        """The lowest and the highest peak that an image of this dtype may have."""
+        brightest, is_new = self.brightest, dtype not in self.peaks
+        lowest, highest = (self.dimmest or 0) / _MAX_RATIO, brightest * _MAX_RATIO or np.inf
+        if self.dimmest is None:  # Only a plain change of scale can then be told.
+            if is_new:
+                lowest = brightest / _MAX_DTYPE_RATIO
+            elif dtype == "uint16" and brightest > 1 / 2:
+                lowest = _TWELVE_BITS
+            elif _fills_a_byte(brightest):
+                lowest = _ZERO_TO_ONE
+        elif dtype == "uint16":  # What fits in 12 bits gets no more room than dim light needs.
+            lowest = max(lowest, min(self.dimmest / 4, _TWELVE_BITS))
+        if is_new and dtype == "uint8" and self.peaks.keys() == {"uint16"}:
+            highest = 2 * brightest if 0 < brightest < FOURTEEN_BITS else highest
+        return lowest, highest
+
     def widened(self, more: Iterable[Peak]) -> Scale:
         peaks, dimmest, least = dict(self.peaks), self.dimmest, self.least
         for one in more:
@@ -58,7 +71,7 @@ class Scale(NamedTuple):
         scale = self
         known = [one for one in more if one.dtype in self.peaks]
         for one in sorted(known, key=lambda one: abs(one.size - self.brightest)):
-            lowest, highest = _limits(scale, one.dtype)
+            lowest, highest = scale.limits(one.dtype)
             if lowest <= one.size <= highest:
                 scale = scale.widened([one._replace(least=0.0)])
         return scale
@@ -70,7 +83,7 @@ def gain(image: CheckedImage) -> float:
 
 
 @functools.cache
-def _name(dtype: np.dtype) -> str:
+def dtype_name(dtype: np.dtype) -> str:
     return dtype.name  # NumPy works it out anew each time, slowly.
 
 
@@ -89,7 +102,7 @@ def training_gain(peaks: dict[str, float], parameter: str) -> float:
 
 def peak(image: CheckedImage) -> Peak:
     low, high, _ = counted_extremes(image, stored_pixels)
-    return Peak(_name(image.array.dtype), max(-low, high) * gain(image), low * gain(image))
+    return Peak(dtype_name(image.array.dtype), max(-low, high) * gain(image), low * gain(image))
 
 
 def training_scale(images: ImageSequence, peaks: Sequence[Peak]) -> Scale:
@@ -109,7 +122,7 @@ def training_scale(images: ImageSequence, peaks: Sequence[Peak]) -> Scale:
 
     def check(index: int) -> None:
         if forms[index] in strangers:
-            raise ImageError(f"is {_both_ranges(peaks[index].dtype, reaches[forms[index]], most)}")
+            raise ImageError(f"is {both_ranges(peaks[index].dtype, reaches[forms[index]], most)}")
 
     if strangers:
         images.each("Checking scales", check)
@@ -136,7 +149,7 @@ def _fills_a_byte(size: float) -> bool:
 def without_spikes(image: CheckedImage, brightest: float) -> CheckedImage:
     """Clip the pixels that are far beyond a peak. One would outweigh all of a Fisher vector."""
     pixels, bound = image.array, _MAX_RATIO * brightest / gain(image)
-    if not bound or not pixels.size or pixels.dtype.kind == "b" or _magnitude(pixels) <= bound:
+    if not bound or not pixels.size or pixels.dtype.kind == "b" or magnitude(pixels) <= bound:
         return image
     if pixels.dtype.kind != "f":
         return image._replace(array=pixels.clip(-math.ceil(bound), math.ceil(bound)))
@@ -145,114 +158,12 @@ def without_spikes(image: CheckedImage, brightest: float) -> CheckedImage:
         return image._replace(array=np.where(counts, pixels.clip(-bound, bound), pixels))
 
 
-def _magnitude(pixels: Array) -> float:
+def magnitude(pixels: Array) -> float:
     least = 0 if pixels.dtype.kind == "u" else np.fmin.reduce(pixels, None).item()
     return float(max(-least, np.fmax.reduce(pixels, None).item()))
 
 
-def check_scale(pieces: Iterable[Planes], trained: list[Scale], subject: str) -> None:
-    """Refuse an image that is on another scale than its bands' training images.
-
-    One piece that fits is enough, since a huge image may be mostly dark ground. And most of its
-    bands must be off, since one alone may be dark or bright for good reason.
-    """
-    refusal = None
-    for planes in pieces:
-        verdicts = [*map(_mismatch, planes, trained, strict=True)]
-        causes = [cause for cause in verdicts if cause]
-        if "" in verdicts and verdicts.count("") >= len(causes):
-            return
-        refusal = refusal or next(iter(causes), None)
-    if refusal:
-        raise ImageError(f"{subject}is {refusal}")
-
-
-def _limits(trained: Scale, dtype: str) -> tuple[float, float]:
-    """The lowest and the highest peak that an image of this dtype may have."""
-    brightest, is_new = trained.brightest, dtype not in trained.peaks
-    lowest, highest = (trained.dimmest or 0) / _MAX_RATIO, brightest * _MAX_RATIO or np.inf
-    if trained.dimmest is None:  # Only a plain change of scale can then be told.
-        if is_new:
-            lowest = brightest / _MAX_DTYPE_RATIO
-        elif dtype == "uint16" and brightest > 1 / 2:
-            lowest = _TWELVE_BITS
-        elif _fills_a_byte(brightest):
-            lowest = _ZERO_TO_ONE
-    elif dtype == "uint16":  # What fits in 12 bits gets no more room than dim light needs.
-        lowest = max(lowest, min(trained.dimmest / 4, _TWELVE_BITS))
-    if is_new and dtype == "uint8" and trained.peaks.keys() == {"uint16"}:
-        highest = 2 * brightest if 0 < brightest < _FOURTEEN_BITS else highest
-    return lowest, highest
-
-
-def _mismatch(image: CheckedImage, trained: Scale) -> str | None:
-    """Why the image is on another scale; "" if it is not; None if it is flat, and shows none."""
-    dtype = _name(image.array.dtype)
-    if image.array.dtype.kind in "if" and _is_centred_anew(image, trained):
-        return (
-            f"{dtype} with many values far below zero, but the training images have none: "
-            "bring them to one scale"
-        )
-    lowest, highest = _limits(trained, dtype)
-    # Cameras put 10 to 14 bits in 16. After another dtype, that looks just like dim light.
-    is_newly_deep = dtype in ("uint16", "int16") and dtype not in trained.peaks
-    may_lack_bits = is_newly_deep and trained.brightest > 2 * _FOURTEEN_BITS
-    floor = max(lowest, _FOURTEEN_BITS) if may_lack_bits else lowest
-    if _is_plainly_between(image, floor / gain(image), highest / gain(image)):
-        return ""
-
-    low, high, _ = counted_extremes(image, stored_pixels)
-    if low == high:
-        return None
-    value = max(-low, high) * gain(image)
-    rounding = 0 if image.array.dtype.kind == "f" else gain(image)
-    if not lowest - rounding <= value <= highest:
-        return _both_ranges(dtype, value, trained.peaks)
-    if value < floor and not _is_widened(image):
-        return (
-            f"{_both_ranges(dtype, value, trained.peaks)}. If it is dim, and not of 14 bits or "
-            "fewer, divide it by its dtype's maximum"
-        )
-    return ""
-
-
-def _is_centred_anew(image: CheckedImage, trained: Scale) -> bool:
-    """Whether it has been shifted to lie around zero, as the training images had not."""
-    least = trained.least
-    if least is None:
-        least = 0.0 if all(np.dtype(name).kind in "bu" for name in trained.peaks) else -np.inf
-    if not trained.brightest or least < -_NOISE_BELOW_ZERO * trained.brightest:
-        return False
-    values = _glance(image)
-    far_below = np.float64(-_FAR_BELOW_ZERO * trained.brightest / gain(image))
-    return bool(np.count_nonzero(values < far_below) > _MOST_FAR_BELOW * len(values) + 1)
-
-
-def _glance(image: CheckedImage) -> Array:
-    """The values that count on a coarse grid."""
-    rows, cols = (np.s_[:: side // _GLANCE + 1] for side in image.shape)
-    coarse = image.crop(rows, cols)
-    valid = valid_pixels(coarse, 0, _GLANCE)
-    return (coarse.array if valid is None else coarse.array[valid]).reshape(-1)
-
-
-def _is_plainly_between(image: CheckedImage, lowest: float, highest: float) -> bool:
-    """A quick test that most images pass: their peak is between these stored values."""
-    pixels = image.array
-    if not pixels.size or pixels.dtype.kind == "b" or not _magnitude(pixels) <= highest:
-        return False
-    values = _glance(image)
-    # More than a hot pixel or two must reach it. A flat image is left for the full test.
-    return bool(np.count_nonzero(values >= np.float64(lowest)) > 6 and (values != values[0]).any())
-
-
-def _is_widened(image: CheckedImage) -> bool:
-    """Whether uint16 pixels were made from 8-bit ones, and so have their full range."""
-    values = image.array if image.mask is None else image.array[image.mask]
-    return not (values % 257).any() or not (values % 256).any()
-
-
-def _both_ranges(dtype: str, value: float, trained: dict[str, float]) -> str:
+def both_ranges(dtype: str, value: float, trained: dict[str, float]) -> str:
     usual = max(trained, key=trained.__getitem__)
     return (
         f"{dtype} of range 0–{value:.4g}, but the {usual} training images have range "

@@ -19,6 +19,7 @@ lazy from PIL import Image, UnidentifiedImageError
 
 from ..checks import Array
 from . import gdal
+from .lossy import JPEG_2000_STREAM, is_lossy_jpeg_2000, is_lossy_webp
 from .source import (
     EVERYTHING,
     Box,
@@ -41,9 +42,7 @@ _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # Markers that give the size.
 _JPEG_LOSSLESS, _JPEG_METADATA = 0xC3, 0xE1
 _XMP_ORIENTATION = re.compile(rb'tiff:Orientation(?:="|>)([1-8])')
-_JPEG_2000_SIGNATURES = b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"
-_JPEG_2000_TILE = b"\xff\x90\0\x0a"
-_ENCODERS_DIFFER = 1.03  # By up to this factor, in the size of one lossless JPEG 2000.
+_JPEG_2000_SIGNATURES = b"\0\0\0\x0cjP  ", JPEG_2000_STREAM
 _OTHER_SIGNATURES = b"GIF8", b"BM", b"RIFF", PNG_SIGNATURE, JPEG_SIGNATURE
 _ORIENTATION = 274
 _PLAIN_MODES = "L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16B", "I;16L"
@@ -274,7 +273,7 @@ def _has_appended_mask(data: bytes) -> bool:
 
 
 def _jpeg_2000(data: bytes, as_labels: bool) -> _Picture:
-    stream = data.index(_JPEG_2000_SIGNATURES[1])
+    stream = data.index(JPEG_2000_STREAM)
     width, height, left, top = struct.unpack_from(">4I", data, stream + 8)
     _check_size(height - top, width - left)
     depth = data[stream + 42]  # The first component's bits less one, plus 128 if it is signed.
@@ -289,34 +288,6 @@ def _jpeg_2000(data: bytes, as_labels: bool) -> _Picture:
     has_alpha = re.search(rb"cdef\0\x02.{8}\0[\x01\x02]", data[:stream], re.DOTALL)
     is_lossy = as_labels and is_lossy_jpeg_2000(data)
     return _Picture(samples, "JPEG2000", is_lossy=is_lossy, are_bands=not has_alpha)
-
-
-def is_lossy_jpeg_2000(data: bytes) -> bool:
-    """Whether it has the irreversible wavelet, or its encoder dropped bits to meet a size.
-
-    No header tells of the second. But all of the pixels' bits then take more room than it has.
-    """
-    stream = data[data.index(_JPEG_2000_SIGNATURES[1]) :]
-    style = stream.index(b"\xff\x52\0", 42)
-    if stream[style + 13] == 0:
-        return True
-    n_components, depth = stream[41], stream[42] + 1
-    if not ((depth == 8 and n_components <= 4) or (depth, n_components) == (16, 1)):
-        return False  # Pillow cannot encode it as it is.
-    whole = io.BytesIO()
-    Image.open(io.BytesIO(stream)).save(
-        whole, "JPEG2000", no_jp2=True, mct=stream[style + 8], num_resolutions=stream[style + 9] + 1
-    )
-    needed, stored = (len(one) - one.index(_JPEG_2000_TILE) for one in (whole.getvalue(), stream))
-    return needed > _ENCODERS_DIFFER * stored
-
-
-def is_lossy_webp(data: bytes) -> bool:
-    position = 12
-    while (kind := data[position : position + 4]) not in (b"VP8 ", b"VP8L", b""):
-        length = int.from_bytes(data[position + 4 : position + 8], "little")
-        position += 8 + length + length % 2
-    return kind != b"VP8L"
 
 
 def _netpbm(opened: Any, data: bytes, as_labels: bool) -> Array:

@@ -15,7 +15,7 @@ lazy import zarr
 
 from ..checks import Array
 from . import gdal
-from .pictures import is_lossy_jpeg_2000, is_lossy_webp
+from .lossy import is_lossy_jpeg_2000, is_lossy_webp
 from .source import EVERYTHING, Box, ImageError, Piece, is_nodata, upright_piece
 from .tiff_colours import GREY, LAB, Options, has_true_alpha, interpret
 
