@@ -14,6 +14,10 @@ import fastex.skimage
 from .photos import scratch
 
 FILES = "test_texture.py", "test_fisher_vector.py"
+MOVED_HELPER = (  # Later releases keep it in another module.
+    b"testing import expected_warnings,",
+    b"_warnings import expected_warnings\nfrom skimage._shared.testing import",
+)
 
 
 class Substitute:
@@ -32,7 +36,8 @@ def main():
     subprocess.run([sys.executable, "-m", *download, "-d", folder], check=True)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         for name in FILES:
-            (folder / name).write_bytes(wheel.read(f"skimage/feature/tests/{name}"))
+            source = wheel.read(f"skimage/feature/tests/{name}")
+            (folder / name).write_bytes(source.replace(*MOVED_HELPER))
     (folder / "pytest.ini").touch()
     # The block-pattern tests in the same file are of a function that we do not replace.
     return pytest.main([str(folder), "-q", "--tb=short", "-k", "not MBLBP"], plugins=[Substitute()])

@@ -15,6 +15,7 @@ from ..image import scale
 from ..image.checking import CheckedImage, Planes
 from ..image.scale_check import check_scale
 from ..image.sequences import ImageSequence, valid_images
+from ..image.spikes import without_spikes
 from ..io.bands import Layout, valid_channel, valid_layout
 from ..kernels.runtime import limit_threads
 from .mapping import Describer, Mapper, PlanesMapper, cut_out_mapper, join_mappers
@@ -158,7 +159,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         self.peaks_, self.dimmest_, self.least_ = trained
 
     def _without_spikes(self, image: CheckedImage) -> CheckedImage:
-        return scale.without_spikes(image, self._scale().brightest)
+        return without_spikes(image, self._scale().brightest)
 
     def _widen_scale(self, images: ImageSequence) -> None:
         """Count more images among the training images, so that none of them is refused."""
@@ -176,11 +177,22 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             return None
         images = replace(self._images(images), layout=getattr(self, "layout_", Layout()))
         peaks = [*filter(None, images.attempt(lambda i: [*map(scale.peak, images.planes(i))]))]
-        stretched = copy.deepcopy(self)
-        for number, band in enumerate(stretched._by_band()):
-            band._keep_scale(band._scale().stretched(one[number] for one in peaks))
-        before, after = ([band._scale() for band in one._by_band()] for one in (self, stretched))
-        return None if after == before else stretched
+        before = [band._scale() for band in self._by_band()]
+        after = [one.stretched(of_image[n] for of_image in peaks) for n, one in enumerate(before)]
+        return None if after == before else self._with_scales(after)
+
+    def _joined_to(self, other: Self) -> Self:
+        """These features, also admitting what a stretched copy of them does."""
+        if not hasattr(self._by_band()[0], "peaks_"):
+            return self
+        pairs = zip(self._by_band(), other._by_band(), strict=True)
+        return self._with_scales([ours._scale().joined(theirs._scale()) for ours, theirs in pairs])
+
+    def _with_scales(self, scales: list[scale.Scale]) -> Self:
+        changed = copy.deepcopy(self)
+        for band, trained in zip(changed._by_band(), scales, strict=True):
+            band._keep_scale(trained)
+        return changed
 
     def _misses_colour(self, images: ImageSequence) -> bool:
         """Whether these images have colour that would be measured, had the training images any."""

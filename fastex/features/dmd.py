@@ -13,7 +13,7 @@ from ..encoding.moments import Mixture, Moments
 from ..encoding.parameters import valid_gaussians, valid_power
 from ..encoding.settings import MAX_COMPONENTS
 from ..encoding.sliding import Placed, window_vectors
-from ..image import scale
+from ..image import scale, spikes
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
 from ..kernels.runtime import sum_ranges
@@ -115,7 +115,7 @@ class DMDFisher(TextureTransformer):
 
         def sample(index: int, image: CheckedImage) -> tuple[Array, scale.Peak]:
             peak = scale.peak(image)
-            grid = _patches(scale.without_spikes(image, peak.size), pattern, step)
+            grid = _patches(spikes.without_spikes(image, peak.size), pattern, step)
             return grid.take(plan.choose(index, grid.n_patches)), peak
 
         samples, peaks = zip(*images.map("Sampling descriptors", sample), strict=True)
@@ -154,7 +154,7 @@ class DMDFisher(TextureTransformer):
             placed = Placed(grid.describe(0, grid.n_rows), extents[:, 0], extents[:, 1])
             return window_vectors(mixture, [placed], windows.rows, windows.cols, cutoff, power)
 
-        return Mapper(describe, 0, self._length())
+        return Mapper(describe, spikes.REACH, self._length())
 
     def _prepared(self) -> tuple[Mixture, float, DMDPattern, int]:
         mixture, pattern = Mixture(valid_gaussians(self.gmm_)), valid_pattern(self.pattern_)

@@ -27,6 +27,7 @@ from ..encoding.gmm import DiagonalGMM
 from ..image import scale
 from ..image.checking import CheckedImage
 from ..image.sequences import ImageSequence
+from ..image.spikes import without_spikes
 from ..io.bands import Layout
 from ..kernels.pairwise import inner_products
 from .base import TextureTransformer
@@ -121,7 +122,7 @@ class TextureEmbedding(TextureTransformer):
             peak = scale.peak(image)
             if not is_chosen[index]:
                 return None, peak
-            return measure_tones(scale.without_spikes(image, peak.size)), peak
+            return measure_tones(without_spikes(image, peak.size)), peak
 
         measures, peaks = zip(*images.map("Measuring contrast", measure), strict=True)
         trained = scale.training_scale(images, peaks)
@@ -136,7 +137,7 @@ class TextureEmbedding(TextureTransformer):
         plan, walk = SamplePlan(len(images), labels, _SAMPLES, generator), self._walk(tones, parts)
 
         def sample(index: int, image: CheckedImage) -> dict[str, Array]:
-            found = walk.descriptors(scale.without_spikes(image, trained.brightest))
+            found = walk.descriptors(without_spikes(image, trained.brightest))
             return {name: points[plan.choose(index, len(points))] for name, points in found.items()}
 
         samples, gmms, axes = images.map("Sampling descriptors", sample), {}, {}

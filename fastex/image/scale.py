@@ -1,7 +1,6 @@
 """The scale of images, in units that do not depend on dtype, and that of a training set."""
 
 import functools
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -18,7 +17,6 @@ from .sequences import ImageSequence
 _MAX_RATIO = 5
 _MAX_DTYPE_RATIO = 16  # Between the training images of two dtypes.
 _TWELVE_BITS, FOURTEEN_BITS = 4097 / 65535, 2**14 / 65535  # Just past their peaks in uint16.
-_ZERO_TO_ONE = 1.001  # Just past the peak of such floats.
 
 
 class Peak(NamedTuple):
@@ -44,13 +42,8 @@ class Scale(NamedTuple):
         """The lowest and the highest peak that an image of this dtype may have."""
         brightest, is_new = self.brightest, dtype not in self.peaks
         lowest, highest = (self.dimmest or 0) / _MAX_RATIO, brightest * _MAX_RATIO or np.inf
-        if self.dimmest is None:  # Only a plain change of scale can then be told.
-            if is_new:
-                lowest = brightest / _MAX_DTYPE_RATIO
-            elif dtype == "uint16" and brightest > 1 / 2:
-                lowest = _TWELVE_BITS
-            elif _fills_a_byte(brightest):
-                lowest = _ZERO_TO_ONE
+        if self.dimmest is None:
+            lowest = brightest / _MAX_DTYPE_RATIO if is_new else 0.0
         elif dtype == "uint16":  # What fits in 12 bits gets no more room than dim light needs.
             lowest = max(lowest, min(self.dimmest / 4, _TWELVE_BITS))
         if is_new and dtype == "uint8" and self.peaks.keys() == {"uint16"}:
@@ -65,6 +58,14 @@ class Scale(NamedTuple):
                 dimmest = min(one.size, dimmest or np.inf)
             least = None if least is None else min(one.least, least)
         return Scale(peaks, dimmest, least)
+
+    def joined(self, other: Scale) -> Scale:
+        """The wider of two scales that were stretched from one."""
+        peaks = {
+            dtype: max(size, other.peaks.get(dtype, 0.0)) for dtype, size in self.peaks.items()
+        }
+        dimmest = min(filter(None, [self.dimmest, other.dimmest]), default=self.dimmest)
+        return Scale(peaks, dimmest, self.least)
 
     def stretched(self, more: Iterable[Peak]) -> Scale:
         """Widened by each peak that is within the limits of those before it, nearest first."""
@@ -107,7 +108,7 @@ def peak(image: CheckedImage) -> Peak:
 
 def training_scale(images: ImageSequence, peaks: Sequence[Peak]) -> Scale:
     """Gather the peaks. Images that are plainly on another scale than most of them fail."""
-    forms = _forms(peaks)
+    forms = [one.dtype for one in peaks] if images.are_pieces else _forms(peaks)
     reaches: dict[str, float] = {}
     for form, one in zip(forms, peaks, strict=True):
         reaches[form] = max(one.size, reaches.get(form, 0.0))
@@ -134,28 +135,12 @@ def _forms(peaks: Sequence[Peak]) -> list[str]:
 
     No other gap within a dtype is suspect, since classes may differ in brightness.
     """
-    small = [one.size for one in peaks if one.size <= 1]
+    # A peak of just 1 may be a blank frame's, in whole numbers.
+    has_fractions = any(1 / 2 < one.size < 1 for one in peaks)
     large = [one.size for one in peaks if one.size > 1]
-    is_mixed = small and large and max(small) > 1 / 2 and _fills_a_byte(max(large))
-    if is_mixed and min(large) > _MAX_DTYPE_RATIO:
+    if has_fractions and large and min(large) > _MAX_DTYPE_RATIO and 128 <= max(large) <= 255:
         return [one.dtype + " of 0–255" * (one.size > 1) for one in peaks]
     return [one.dtype for one in peaks]
-
-
-def _fills_a_byte(size: float) -> bool:
-    return 128 <= size <= 255
-
-
-def without_spikes(image: CheckedImage, brightest: float) -> CheckedImage:
-    """Clip the pixels that are far beyond a peak. One would outweigh all of a Fisher vector."""
-    pixels, bound = image.array, _MAX_RATIO * brightest / gain(image)
-    if not bound or not pixels.size or pixels.dtype.kind == "b" or magnitude(pixels) <= bound:
-        return image
-    if pixels.dtype.kind != "f":
-        return image._replace(array=pixels.clip(-math.ceil(bound), math.ceil(bound)))
-    with np.errstate(over="ignore"):
-        counts = np.abs(pixels) < image.limit
-        return image._replace(array=np.where(counts, pixels.clip(-bound, bound), pixels))
 
 
 def magnitude(pixels: Array) -> float:

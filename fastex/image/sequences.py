@@ -112,6 +112,11 @@ class ImageSequence(Sequence[Any]):
         return learn_layout(looks, self.channel)
 
     @property
+    def are_pieces(self) -> bool:
+        """Whether these were cut from one image."""
+        return bool(self) and isinstance(self.items[self.positions[0]], Planes)
+
+    @property
     def _is_as_given(self) -> bool:
         return self.channel is None and self.channel_axis == -1 and self.restrict is None
 

@@ -63,19 +63,21 @@ class LabelImage:
         return labels + ((labels == 0) & (True if missing is None else ~missing[..., 0]))
 
     def _is_black_a_stroke(self) -> bool:
-        """Whether the ground is transparent, with black on it alone or among other colours."""
-        n_clear = n_black = n_drawn = 0
-        has_colour = False
+        """Whether the ground is transparent: other strokes lie on that, and not on the black."""
+        n_clear = n_black = n_drawn = n_on_clear = n_on_black = 0
         for box in tiles(self.shape):
             values, missing = self._selection.read(self._source, box)
-            visible = values.reshape(-1, values.shape[2])
-            if missing is not None:
-                visible = visible[~missing[..., 0].reshape(-1)]
-            n_clear += values.shape[0] * values.shape[1] - len(visible)
-            n_drawn += len(visible)
-            n_black += int(np.count_nonzero(~visible.any(axis=1)))
-            has_colour |= not _is_grey(visible)
-        return n_clear > 0 if n_black == n_drawn else has_colour and 0 < n_black < n_clear
+            is_clear = np.zeros(values.shape[:2], bool) if missing is None else missing[..., 0]
+            is_black = ~is_clear & ~values.any(axis=2)
+            is_drawn = ~is_clear & ~is_black
+            if (values[is_drawn] == 1).all(axis=1).any():  # That label is taken.
+                return False
+            n_clear += int(is_clear.sum())
+            n_black += int(is_black.sum())
+            n_drawn += int(is_drawn.sum())
+            n_on_clear += _count_contacts(is_drawn, is_clear)
+            n_on_black += _count_contacts(is_drawn, is_black)
+        return n_on_clear > n_on_black and n_clear > n_black if n_drawn else n_clear > 0
 
     def _check_ground(self, palette: Array) -> None:
         """Refuse labels whose palette an optimiser has ordered, so that 0 is not their black."""
@@ -85,7 +87,8 @@ class LabelImage:
         is_black = ground < len(palette) and not palette[ground].any()
         if not is_black or np.mean(border == ground) <= 0.5:
             return
-        if not all(self[box].all() for box in tiles(self.shape)):
+        used = {*np.unique(LabelImage.__getitem__(self, box)) for box in tiles(self.shape)}
+        if len(used) - 1 == max(used):  # An optimiser leaves no gaps.
             raise ImageError(
                 f"has a black background that is index {ground} of its palette, where the indices "
                 "are the labels and 0 is the background: save it as grey or RGB"
@@ -99,6 +102,12 @@ class MaskImage(LabelImage):
 
     def __getitem__(self, box: Box) -> Array:
         return super().__getitem__(box) != 0
+
+
+def _count_contacts(first: Array, second: Array) -> int:
+    """How often a pixel of one mask is next to one of the other."""
+    pairs = [(first, second), (second, first), (first.T, second.T), (second.T, first.T)]
+    return sum(int(np.count_nonzero(one[1:] & other[:-1])) for one, other in pairs)
 
 
 def _is_grey(values: Array) -> bool:

@@ -12,6 +12,7 @@ _PART_WORDS = {
     **dict.fromkeys(["eval", "evaluation"], "either"),
 }
 _WRAPPERS = "images", "image", "imgs", "img", "data"  # Between a part and its classes.
+_UNLABELLED = re.compile("pred|unlabel|unknown|unseen|infer|submi", re.IGNORECASE)
 _LABEL_WORDS = frozenset("mask masks label labels gt annot annotation annotations truth".split())
 
 
@@ -46,13 +47,12 @@ def _outer_parts(trails: list[Trail]) -> dict[str, str]:
     kinds = set(meanings.values())
     if len(kinds - {""}) > 1:  # Beside two parts that hold classes, another is "unlabelled" or so.
         return meanings if any(children.values()) or "" not in kinds else {}
-    # A lone training part holds classes, and what lies beside it holds none or is named for it.
+    # A lone training part holds classes, and the names of the others show that they are none.
     training = [name for name in children if meanings[name] == "train" and children[name]]
-    is_plain = any(len(children) == 1 or len(_words(name)) == 1 for name in training)
-    others = [name for name in children if name not in training and not _holds_labels(name)]
-    has_rivals = any(children[name] for name in others)
-    has_classes = not others or any(len(children[name]) > 1 for name in training)
-    return meanings if is_plain and has_classes and not has_rivals else {}
+    is_plain = len(training) == 1 or any(name.isalpha() for name in training)  # Not kinds of train.
+    others = [name for name in children if name not in training]
+    are_aside = all(_holds_labels(name) or _UNLABELLED.search(name) for name in others)
+    return meanings if is_plain and are_aside else {}
 
 
 def _inside_parts(meanings: dict[str, str], trails: list[Trail]) -> tuple[list[str], list[Trail]]:
@@ -81,7 +81,7 @@ def _inner_parts(trails: list[Trail]) -> list[str]:
     is_each_split = all(
         len({meanings[name] for name in one} - {""}) > 1 for one in children.values()
     )
-    if len(kinds - {""}) > 1 and (is_each_split or "" not in kinds):
+    if len(kinds - {""}) > 1 and ("" not in kinds or (is_each_split and "train" in kinds)):
         return [meanings.get(name, "") for name in _level(trails, 1)]
     return []
 
@@ -95,6 +95,10 @@ def _one_spelling(labels: list[str], parts: list[str]) -> list[str]:
 
 def _meanings(names: Iterable[str]) -> dict[str, str]:
     meanings = {name: _part_of(name) for name in names}
+    with_images = {part for name, part in meanings.items() if not _holds_labels(name)}
+    for name, part in meanings.items():
+        if _holds_labels(name) and part in with_images:  # As "train_masks" is, beside "train".
+            meanings[name] = ""
     either = "validation" if "test" in meanings.values() else "test"
     return {name: either if part == "either" else part for name, part in meanings.items()}
 
@@ -103,8 +107,6 @@ def _part_of(name: str) -> str:
     """The part that a name such as "Train", "valid_set" or "seg_test" stands for, or ""."""
     words = [re.sub("(data)?set$|data$|images$", "", word) for word in _words(name)]
     parts = {_PART_WORDS[word] for word in words if word in _PART_WORDS}
-    if _holds_labels(name):
-        return ""
     if parts == {"train", "validation"}:
         return "train"
     return parts.pop() if len(parts) == 1 else ""
@@ -114,5 +116,7 @@ def _holds_labels(name: str) -> bool:
     return not _LABEL_WORDS.isdisjoint(_words(name))
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+def _words(name: str) -> set[str]:
+    """Split at marks and digits, both with and without capitals, as in "TrainSplit"."""
+    pieces = re.findall("[A-Za-z]+", name) + re.findall("[A-Z][a-z]+", name)
+    return {piece.lower() for piece in pieces}

@@ -78,7 +78,7 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
 
 
 def _part_from_masks(paths: list[Path], folder: Path) -> tuple[list[Path], list[Path]]:
-    """Tell images from masks. The masks' folder holds images too if a file is named for another."""
+    """Tell images from masks. Their folder holds images too if most have a mask beside them."""
     files, root = list_files(folder, IMAGE_SUFFIXES | {".npy"}), folder.resolve()
     places = {path: path.parent.resolve() / path.name for path in (*paths, *files)}
     keys = {path: _key(place) for path, place in places.items() if root in place.parents}
@@ -86,8 +86,12 @@ def _part_from_masks(paths: list[Path], folder: Path) -> tuple[list[Path], list[
     names = {*keys.values(), *(_without(_IMAGE_NAME, key) for key in keys.values())}
     with_a_word = {path for path, key in keys.items() if key != _without(_MASK_NAME, key)}
     beside = {path for path in with_a_word if _without(_MASK_NAME, keys[path]) in names}
-    if outside and not beside:
-        return outside, files
+    if outside:
+        plain = [keys[path] for path in paths if path in keys and path not in with_a_word]
+        served = {_without(_MASK_NAME, keys[path]) for path in beside if path.suffix != ".npy"}
+        n_served = sum(not served.isdisjoint([key, _without(_IMAGE_NAME, key)]) for key in plain)
+        if 2 * n_served <= len(plain):
+            return outside, files
     masks = with_a_word if outside else beside
     return [path for path in paths if path not in masks], [path for path in files if path in masks]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..checks import Array
 from .guide import ClassGuide
+from .parts import with_stretched_scale
 from .sources import Sources
 
 if TYPE_CHECKING:
@@ -60,14 +61,20 @@ def merge(ours: TextureIndex, theirs: TextureIndex, origin: Origin) -> TextureIn
         [not entry[0] or (entry not in dropped and entry[0] not in replaced) for entry in in_base]
     )
 
-    if not len(added) or base.learning_ == other.learning_:
-        vectors = other.vectors_[added] if len(added) else base.vectors_[:0]
+    merged = copy.copy(base)
+    if base.learning_ == other.learning_:
+        merged.features_ = base.features_._joined_to(other.features_)
+        vectors = other.vectors_[added]
     elif len(new_arrays):
         raise ValueError("has learnt again since it was loaded: load it, and add the arrays again")
+    elif len(added):
+        images = base._images(other.ids_[added])
+        merged.features_, vectors = with_stretched_scale(
+            base, images, lambda one: one.embed(images)
+        )
     else:
-        vectors = base.embed(other.ids_[added])
+        vectors = base.vectors_[:0]
 
-    merged = copy.copy(base)
     parts = [one.sources_.take(at) for one, at in [(base, kept), (other, added)] if len(at)]
     if not parts:
         raise ValueError("no image would be left in the index")

@@ -42,7 +42,9 @@ _CLASSES: dict[str, Any] = {
     )
 }
 
-_written: dict[Path, tuple[int, ...]] = {}  # How this process left each file that it saved.
+_own_files: dict[
+    Path, tuple[int, ...]
+] = {}  # The state of each that holds only this process's work.
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
@@ -68,8 +70,9 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
         model = _encode(stored, arrays)
         if is_index:
             model["home"] = str(target.parent)
+        is_own = not is_index or str(target) not in estimator._origins or _is_own(target)
         write_archive(path, model, arrays)
-        _written[target] = file_state(target.stat())
+        _own_files[target] = file_state(target.stat()) if is_own else ()
         if is_index:
             status = target.stat() if stored is estimator else None
             origin = origin_of(estimator, status)
@@ -113,7 +116,7 @@ def _with_others_changes(index: TextureIndex, target: Path) -> TextureIndex:
     except ValueError:
         return index
     if getattr(theirs, "lineage_", None) != index.lineage_:
-        if _written.get(target) == file_state(target.stat()):
+        if _is_own(target):
             return index  # A program may replace its own work.
         raise ValueError(
             f"{target}: has been made anew by another process since this index was loaded or "
@@ -124,6 +127,10 @@ def _with_others_changes(index: TextureIndex, target: Path) -> TextureIndex:
         return merge(index, theirs, origin)
     except ValueError as error:
         raise ValueError(f"{target}: {error}") from error
+
+
+def _is_own(target: Path) -> bool:
+    return not target.is_file() or _own_files.get(target) == file_state(target.stat())
 
 
 def _unmap(value: Any, target: Path) -> None:

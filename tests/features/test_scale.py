@@ -6,6 +6,9 @@ import pytest
 from helpers import labelled_tiles, photo
 
 import fastex
+from fastex.image.checking import valid_image
+from fastex.image.scale import gain
+from fastex.image.spikes import without_spikes
 
 TRAIN, LABELS = labelled_tiles(4)
 TEST = labelled_tiles(2, half=1)[0]
@@ -176,10 +179,21 @@ def test_evaluation_tests_images_that_shade_off_from_the_training_ones():
         )
 
 
-@pytest.mark.parametrize(("trained", "given"), [("16", "12"), ("0-255", "0-1")])
-def test_a_model_of_format_1_refuses_a_plain_change_of_scale(trained, given):
-    model = fitted(trained)
-    model.features_.dimmest_ = model.features_.least_ = None
-    assert len(model.predict([FORMS[trained](TEST[0] // 8)])) == 1
-    with pytest.raises(ValueError, match="one scale"):
-        model.predict([FORMS[given](TEST[0])])
+@pytest.mark.parametrize("dtype", ["u2", ">i2", "f2", "f8"])
+def test_only_lone_pixels_are_clipped(dtype):
+    image = np.full((20, 20), 10, dtype)
+    image[2:8, 2:8], image[12, 3:17] = 1000 + 99 * np.eye(6), 3000
+    spoilt = image.copy()
+    spoilt[0, 19] = spoilt[16, 5:7] = 30000
+    checked = valid_image(spoilt)
+    image[0, 19] = image[16, 5:7] = 100
+    image[12, [3, 16]] = 100  # A line's ends have one neighbour each.
+    np.testing.assert_allclose(without_spikes(checked, 20 * gain(checked)).array, image, atol=1)
+
+
+def test_a_blank_frame_or_a_dark_half_is_no_other_scale(rng):
+    blank = rng.integers(0, 2, (64, 64)).astype("f4")
+    assert len(fastex.GLCM().fit_transform([*map(FORMS["0-255"], TRAIN), blank])) == 13
+    image = np.tile(photo("grass"), (5, 5)).astype("f4")
+    image[:1024] /= 300
+    assert np.isfinite(fastex.texture_map(image, "glcm", window=1280)).all()

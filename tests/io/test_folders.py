@@ -94,6 +94,9 @@ def test_commands_follow_the_parts(cli, folder, tmp_path, parts, n_trained, fold
         (["val", "test"], {"validation", "test"}),
         (["seg_train/seg_train", "seg_test/seg_test"], {"train", "test"}),
         (["train/images"], {"train"}),
+        (["TRAINset", "TESTset"], {"train", "test"}),
+        (["mask_train", "mask_test"], {"train", "test"}),
+        (["train", "test_with_labels"], {"train", "test"}),
     ],
 )
 def test_other_spellings_of_parts(tmp_path, folders, parts):
@@ -105,6 +108,8 @@ def test_other_spellings_of_parts(tmp_path, folders, parts):
 def test_kinds_of_train_are_classes(tmp_path):
     touch(tmp_path, "freight_train/s1/1.png", "passenger_train/s2/1.png")
     assert fastex.load_folder(tmp_path).parts is None
+    touch(tmp_path, "road/car/1.png", "road/train/steam/1.png", "road/train/diesel/1.png")
+    assert fastex.load_folder(tmp_path / "road").labels.tolist() == ["car", "train", "train"]
 
 
 def test_a_test_part_of_unknown_images_is_not_tested_on(cli, folder, tmp_path):
@@ -117,7 +122,7 @@ def test_a_test_part_of_unknown_images_is_not_tested_on(cli, folder, tmp_path):
 @pytest.mark.parametrize(
     ("trained", "others"),
     [
-        (["train/{}"], ["pred"]),
+        (["train_set/{}"], ["pred"]),
         (["train/{}", "train_aug/{}"], []),
         (["TrainSplit/{}"], ["TestSplit/{}"]),
         (["train/{}"], ["train_masks/{}", "test/{}"]),

@@ -190,8 +190,28 @@ def test_black_is_a_stroke_among_colours_on_a_transparent_ground():
     colours = np.uint8([[0, 0, 0, 0], [0, 0, 0, 255], [255, 0, 0, 255]])
     Image.fromarray(colours[LABELS]).save("strokes.png")
     assert_labels("strokes.png", np.array([0, 1, 0xFF0000])[LABELS])
-    Image.fromarray(colours[np.maximum(LABELS, DISC == 0).clip(0, 2)]).save("clipped.png")
-    assert np.unique(fastex.read_labels("clipped.png")).tolist() == [0, 0xFF0000]
+    clipped = np.pad(1 + (LABELS > 0), 40)  # A black ground, inside a wide transparent margin.
+    Image.fromarray(colours[clipped]).save("clipped.png")
+    assert_labels("clipped.png", (clipped == 2) * 0xFF0000)
+
+
+def test_an_inverting_table_changes_no_label():
+    picture = Image.fromarray(255 - DISC)
+    picture.putpalette(np.arange(255, -1, -1, dtype="u1").repeat(3).tobytes())
+    picture.save("a.png")
+    assert_labels("a.png", 255 - DISC)
+
+
+@pytest.mark.parametrize("given", ["data", "data/images"])
+@pytest.mark.parametrize("extra", ["a_labels.png", "a_seg.npy"])
+def test_another_file_among_the_masks_changes_no_pair(cli, given, extra):
+    for folder, pixels in [("images", photo("grass")[:64, :64]), ("masks", DISC)]:
+        Path("data", folder).mkdir(parents=True)
+        for name in "ab":
+            Image.fromarray(pixels).save(f"data/{folder}/{name}.png")
+    Image.fromarray(LABELS).save(f"data/masks/{extra}", "PNG")
+    cli("extract", given, "--masks", "data/masks", "-o", "table.csv")
+    assert [row["label"] for row in read_csv("table.csv")] == ["255", "255"]
 
 
 def test_images_beside_their_masks_are_kept_with_others(cli):

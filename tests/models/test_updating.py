@@ -296,6 +296,7 @@ def test_a_stale_index_does_not_replace_one_that_another_process_rebuilt(was_loa
     write("b", TILES[4:10])
     command = "index", "b", "-o", "index", "--features", "lbp", "--rebuild"
     subprocess.run([sys.executable, "-m", "fastex", *command], check=True, capture_output=True)
+    fastex.save(fastex.load("index"), "index")  # That does not make it this process's work.
     with pytest.raises(ValueError, match="made anew"):
         fastex.save(index.add(TILES[:1]), "index")
     assert len(contents("index")) == 6
@@ -331,3 +332,13 @@ def test_an_index_pickled_in_format_1_can_be_updated():
     opened = pickle.loads(pickle.dumps(index)).update(write("b", TILES[8:10]))
     fastex.save(opened, "index")
     assert contents(index).items() < contents("index").items()
+
+
+def test_a_merge_keeps_the_limits_that_one_side_stretched():
+    deep = TILES[0] * np.uint16(257)
+    fastex.save(fastex.TextureIndex("glcm").fit(write("a", [deep])), "index")
+    first, second = fastex.load("index"), fastex.load("index")
+    fastex.save(first.add(write("b", [deep // 2])), "index")
+    dim = write("c", [deep // 3, deep // 9])
+    fastex.save(second.add(dim), "index")
+    assert fastex.load("index").search(dim[1:], 1)[0] == 0
