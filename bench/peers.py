@@ -6,6 +6,7 @@ import functools
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 lazy import cv2
@@ -96,8 +97,9 @@ def dinov2(precision="float32"):
     """A function from image files to frozen DINOv2-small's class tokens, on the CPU."""
     # In a checkout, our kernels/ folder would pass for a package that transformers looks for.
     root = Path(__file__).resolve().parents[1]
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != root]
-    model = AutoModel.from_pretrained("facebook/dinov2-small").eval().to(getattr(torch, precision))
+    with mock.patch("sys.path", [entry for entry in sys.path if Path(entry).resolve() != root]):
+        model = AutoModel.from_pretrained("facebook/dinov2-small")
+    model = model.eval().to(getattr(torch, precision))
     mean, deviation = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
     def prepare(path):

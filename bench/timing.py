@@ -14,20 +14,19 @@ import threadpoolctl
 from fastex.kernels.runtime import limit_threads
 from fastex.kernels.simd import LANES
 
+_TURN = 0.05  # Seconds. A shared machine's speed drifts, so turns are short.
+
 
 def best_times(contenders, seconds=1.0, rounds=3):
     """The least time of each function, in seconds. They take turns, so that drift hits all."""
-    best = [float("inf")] * len(contenders)
-    for _ in range(rounds):
+    best, n_rounds, end = [float("inf")] * len(contenders), 0, time.perf_counter() + seconds
+    while n_rounds < rounds or time.perf_counter() < end:
+        n_rounds += 1
         for index, contender in enumerate(contenders):
-            deadline = time.perf_counter() + seconds / rounds / len(contenders)
-            while True:
-                start = time.perf_counter()
+            deadline = time.perf_counter() + _TURN
+            while (start := time.perf_counter()) < deadline:
                 contender()
-                stop = time.perf_counter()
-                best[index] = min(best[index], stop - start)
-                if stop > deadline:
-                    break
+                best[index] = min(best[index], time.perf_counter() - start)
     return best
 
 

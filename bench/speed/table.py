@@ -29,7 +29,7 @@ def measure(contest):
     with one_thread():  # Again, for any thread pool that the peer has just loaded.
         if not contest.agree(result, peer()):
             raise SystemExit(f"{contest.job}, {contest.case}: differs from {contest.peer}")
-        return best_times([contest.ours, peer])
+        return best_times([contest.ours, peer], seconds=8)
 
 
 def print_table(names):

@@ -26,7 +26,7 @@ def print_scaling():
     print(header("job", "1 thread, ms", *(f"{count} threads" for count in counts)))
     for name, job in jobs():
         job()
-        alone, *times = best_times([limit_threads(n)(job) for n in (1, *counts)], 3, rounds=5)
+        alone, *times = best_times([limit_threads(n)(job) for n in (1, *counts)], 12, rounds=5)
         print(
             row(name, figure(1000 * alone), *(f"{alone / time:.2f}×" for time in times)), flush=True
         )
