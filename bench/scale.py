@@ -9,7 +9,7 @@ lazy from distributed import LocalCluster
 
 import fastex
 from fastex.cli.main import run
-from fastex.models.sources import Sources
+from fastex.search.file_records import Sources
 
 from . import photos
 from .timing import best_times, figure, header, machine, one_thread, peak_mib, row
@@ -67,7 +67,7 @@ def growth():
 
     files = {size: saved_index(size) for size in (100_000, 1_000_000)}
     indexes = {size: fastex.load(path) for size, path in files.items()}
-    searches = {n: lambda i=i: i._search_vectors(i.vectors_[:1], 10) for n, i in indexes.items()}
+    searches = {n: lambda i=i: i.search_vectors(i.vectors_[:1], 10) for n, i in indexes.items()}
     print_growth("one query, to 1,000,000 vectors", "vector", searches)
     vectors = indexes[1_000_000].vectors_
     with one_thread():

@@ -3,20 +3,23 @@
 import os
 
 lazy from . import reference, skimage
-lazy from .descriptors.blocks import block_means, integral_image
-lazy from .descriptors.cooccurrence.glcm import glcm, haralick
-lazy from .descriptors.dmd import dmd
-lazy from .descriptors.dmd_pattern import DMDPattern
-lazy from .descriptors.patterns.lbp import lbp, lbp_histogram
-lazy from .descriptors.patterns.mrrd import mrrd, mrrd_histogram
-lazy from .descriptors.wavelets import swt_approximations
+lazy from .classify.classifier import TextureClassifier
+lazy from .classify.forest import RandomForest
+lazy from .classify.svm import LinearSVM
+lazy from .encoding.descriptor_sets import FisherVector
 lazy from .encoding.fisher import fisher_vector
 lazy from .encoding.gmm import DiagonalGMM
-lazy from .features.dmd import DMDFisher
-lazy from .features.embedding import TextureEmbedding
-lazy from .features.fisher import FisherVector
-lazy from .features.glcm import GLCM
-lazy from .features.patterns import (
+lazy from .evaluation.evaluate import evaluate
+lazy from .features.default.transformer import TextureEmbedding
+lazy from .features.dmd.block_sums import block_means, integral_image
+lazy from .features.dmd.differences import dmd
+lazy from .features.dmd.pattern import DMDPattern
+lazy from .features.dmd.transformer import DMDFisher
+lazy from .features.glcm.matrices import glcm, haralick
+lazy from .features.glcm.transformer import GLCM
+lazy from .features.patterns.lbp import lbp, lbp_histogram
+lazy from .features.patterns.mrrd import mrrd, mrrd_histogram
+lazy from .features.patterns.transformers import (
     CLBP,
     LBP,
     LTP,
@@ -25,19 +28,17 @@ lazy from .features.patterns import (
     RadialDifferenceLBP,
     RadialMeanLBP,
 )
+lazy from .features.patterns.wavelets import swt_approximations
+lazy from .features.protocol import TextureTransformer
 lazy from .features.table import TextureTable
 lazy from .io.folders import load_folder
 lazy from .io.labels import read_labels
 lazy from .io.reading import read_image
 lazy from .io.source import ImageError
 lazy from .maps.regions import region_features
-lazy from .maps.windows import texture_map
-lazy from .models.classifier import TextureClassifier
-lazy from .models.evaluation import evaluate
-lazy from .models.forest import RandomForest
-lazy from .models.index import TextureIndex
-lazy from .models.storage import load, save
-lazy from .models.svm import LinearSVM
+lazy from .maps.texture_map import texture_map
+lazy from .saving.storage import load, save
+lazy from .search.index import TextureIndex
 lazy from .search.nearest import nearest
 
 if os.path.isfile(os.path.join(__path__[0], "kernels")):
@@ -64,6 +65,7 @@ __all__ = [
     "TextureEmbedding",
     "TextureIndex",
     "TextureTable",
+    "TextureTransformer",
     "block_means",
     "dmd",
     "evaluate",

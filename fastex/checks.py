@@ -5,10 +5,8 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-type Array = NDArray[Any]
-type Seed = int | np.random.Generator | np.random.RandomState | None
+from .typing import Array, Seed
 
 
 def valid_int(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:

@@ -12,18 +12,19 @@ import numpy as np
 lazy import skimage.feature
 lazy from sklearn.mixture import GaussianMixture
 
-from .checks import Array, valid_choice, valid_int, valid_matrix
-from .descriptors.cooccurrence.glcm import Quantiser, count_pairs
-from .descriptors.cooccurrence.parameters import valid_offsets
-from .descriptors.cooccurrence.statistics import matrix_properties
-from .descriptors.patterns.coder import Coder
-from .descriptors.patterns.comparison import Comparison, Term
-from .descriptors.patterns.lbp import lbp_coder
-from .descriptors.patterns.parameters import valid_radius
+from .checks import valid_choice, valid_int, valid_matrix
 from .encoding.moments import Mixture
 from .encoding.parameters import valid_gaussians
-from .image.checking import CheckedImage, valid_image
+from .features.glcm.matrices import Quantiser, count_pairs
+from .features.glcm.parameters import valid_offsets
+from .features.glcm.statistics import matrix_properties
+from .features.patterns.coder import Coder
+from .features.patterns.comparison import Comparison, Term
+from .features.patterns.lbp import lbp_coder
+from .features.patterns.parameters import valid_radius
+from .image.checked import CheckedImage, valid_image
 from .kernels import circles
+from .typing import Array
 lazy from .encoding.gmm import DiagonalGMM
 
 __all__ = ["fisher_vector", "graycomatrix", "graycoprops", "learn_gmm", "local_binary_pattern"]

@@ -72,7 +72,7 @@ def print_approaches(wang):
         result = fastex.evaluate(index, *wang[:2], **splits)
         index.fit(*wang[:2])
         with one_thread():
-            (seconds,) = best_times([lambda i=index: i._search_vectors(i.vectors_, 20)])
+            (seconds,) = best_times([lambda i=index: i.search_vectors(i.vectors_, 20)])
         accuracy = beside(100 * result.accuracy, 86.2) if classifier else ""
         print(
             row(

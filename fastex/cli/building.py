@@ -4,12 +4,12 @@ import ast
 from pathlib import Path
 from typing import Any
 
-from ..features.base import ImageEstimator, TextureTransformer
+from ..classify.choices import make_classifier
+from ..classify.classifier import TextureClassifier
 from ..features.names import make_features
-from ..models.classifier import TextureClassifier
-from ..models.index import TextureIndex
-from ..models.parts import make_classifier
-from ..models.storage import load
+from ..features.protocol import ImageEstimator, TextureTransformer
+from ..saving.storage import load
+from ..search.index import TextureIndex
 
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -23,7 +23,10 @@ def build_classifier(
     seed: int,
 ) -> TextureClassifier:
     transformer = make_features(features, seed, invariant)
-    parts = {"features": transformer, "classifier": make_classifier(classifier, transformer, seed)}
+    parts = {
+        "features": transformer,
+        "classifier": make_classifier(classifier, transformer.scaling, seed),
+    }
     apply_settings(settings, parts)
     return TextureClassifier(**parts, **bands, random_state=seed)
 
@@ -39,7 +42,7 @@ def build_index(
 ) -> TextureIndex:
     parts = {"features": make_features(features, seed, invariant)}
     if classifier is not None:
-        parts["classifier"] = make_classifier(classifier, parts["features"], seed)
+        parts["classifier"] = make_classifier(classifier, parts["features"].scaling, seed)
     index = TextureIndex(**parts, metric=metric, **bands, random_state=seed)
     apply_settings(settings, parts | {"index": index})
     return index
@@ -86,7 +89,7 @@ def describe(index: TextureIndex) -> str:
     """An index's settings, spelt the same whether its parts were given by name or not."""
     features = make_features(index.features, index.random_state, index.rotation_invariant)
     classifier = index.classifier and make_classifier(
-        index.classifier, features, index.random_state
+        index.classifier, features.scaling, index.random_state
     )
     parts = [part and (type(part), part.get_params()) for part in (features, classifier)]
     return repr([parts, index._resolve(features), index.channel, index.channel_axis])

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument
 
 from . import options, outputs, terminal
+lazy from ..classify.classifier import TextureClassifier
 lazy from ..io.folders import load_folder
-lazy from ..models.classifier import TextureClassifier
-lazy from ..models.storage import save
+lazy from ..saving.storage import save
 lazy from .building import build_classifier, load_as
 lazy from .paths import image_paths, labelled, only_parts, usable_parts
 lazy from .session import session

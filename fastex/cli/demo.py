@@ -9,10 +9,10 @@ lazy import numpy as np
 lazy import skimage.data
 
 from . import options, outputs, terminal
-lazy from ..image.raster import Raster
 lazy from ..io.arrays import ArraySource
 lazy from ..io.bands import select
 lazy from ..io.writing import replacing
+lazy from ..streaming.raster import Raster
 lazy from .building import build_classifier
 lazy from .overlay import class_colours, overlay
 lazy from .pictures import save_png

@@ -6,8 +6,8 @@ from typer import Option
 lazy import numpy as np
 
 from . import options, outputs, terminal
+lazy from ..evaluation import evaluate as evaluation
 lazy from ..io.folders import load_folder
-lazy from ..models import evaluation
 lazy from . import reports
 lazy from .building import build_classifier, build_index
 lazy from .paths import labelled, only_parts, usable_parts

@@ -6,11 +6,10 @@ from typing import Annotated, Any
 from typer import Option
 
 from . import options, outputs, terminal
-lazy from ..features.rows import for_rows
+lazy from ..features.own_rows import for_rows
 lazy from ..io.mask_names import pair_masks
-lazy from ..maps.adapting import is_fitted
-lazy from ..models.extraction import extract_rows, fit_for_table
-lazy from ..models.storage import save
+lazy from ..maps.file_tables import extract_rows, fit_for_table
+lazy from ..saving.storage import save
 lazy from .building import build_features, load_features
 lazy from .paths import image_paths
 lazy from .session import session
@@ -63,7 +62,7 @@ def extract(
             transformer = transformer if model else for_rows(transformer)
 
         def work(images: Any, _: Any) -> Any:
-            if not is_saved or not is_fitted(transformer):
+            if not is_saved or not transformer.is_fitted():
                 fit_for_table(transformer, images, paired)
             return extract_rows(transformer, images, paired)
 

@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from . import options, outputs, terminal
+lazy from ..classify.classifier import TextureClassifier
 lazy from ..io.labels import MaskImage
 lazy from ..io.reading import open_source
-lazy from ..maps.adapting import open_raster
-lazy from ..maps.windows import WindowMap
-lazy from ..models.classifier import TextureClassifier
+lazy from ..maps.preparing import open_raster
+lazy from ..maps.texture_map import WindowMap
 lazy from .building import build_features, load_features
 lazy from .map_files import write_map
 lazy from .session import session

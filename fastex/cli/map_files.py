@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 lazy import zarr
 
-from ..checks import Array
 from ..io.signals import uninterrupted
 from ..io.writing import replacing, replacing_folder
-from ..maps.windows import WindowMap
+from ..maps.texture_map import WindowMap
+from ..typing import Array
 from . import overlay
 from .outputs import MAP_MARK
 from .pictures import save_png

@@ -12,7 +12,7 @@ lazy import tifffile
 lazy from PIL import Image
 
 lazy from ..io.arrays import is_zarr
-lazy from ..models.archive import stored_class
+lazy from ..saving.archive import stored_class
 
 # These stand in a TIFF's or PNG's Software field, after a .npy's values, or in a page's head.
 MAP_MARK = "fastex map"

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..checks import Array
-from ..image.planes import gapped_pixels
-from ..image.raster import Raster
+from ..image.pixels import gapped_pixels
+from ..streaming.raster import Raster
+from ..typing import Array
 from .pictures import as_picture
 from .terminal import printable
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..checks import Array
 from ..io.arrays import is_zarr
 from ..io.folders import Folder, load_folder
+from ..typing import Array
 from . import terminal
 
 

@@ -8,10 +8,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from ..checks import Array
-from ..image.checking import Planes
-from ..image.planes import gapped_pixels, valid_pixels
-from ..image.sequences import valid_images
+from ..image.checked import Planes
+from ..image.pixels import gapped_pixels, valid_pixels
+from ..streaming.sequences import valid_images
+from ..typing import Array
 
 _MISSING = 128  # The grey in which missing pixels are drawn.
 

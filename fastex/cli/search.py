@@ -8,9 +8,9 @@ from typer import Argument, Context, Option
 from . import options, outputs, terminal
 lazy from ..io.folders import Folder, NoImages, load_folder
 lazy from ..io.writing import locked
-lazy from ..models.index import TextureIndex
-lazy from ..models.storage import save
-lazy from ..models.updating import Changes, update_index
+lazy from ..saving.storage import save
+lazy from ..search.index import TextureIndex
+lazy from ..search.updating import Changes, update_index
 lazy from .building import build_index, describe, load_as
 lazy from .paths import labelled
 lazy from .reports import write_search

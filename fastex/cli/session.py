@@ -14,10 +14,11 @@ lazy from rich.console import Console
 lazy from rich.progress import MofNCompleteColumn, Progress
 
 from .. import progress
-from ..checks import Array, valid_jobs
-from ..image.sequences import ImageFailures, ImageSequence
+from ..checks import valid_jobs
 from ..kernels.runtime import limit_threads
-from ..models.batches import cluster
+from ..streaming.batches import cluster
+from ..streaming.sequences import ImageFailures, ImageSequence
+from ..typing import Array
 from . import terminal
 
 
@@ -32,19 +33,22 @@ class Session:
 
         A pass over the images finds all that fail in it, so the job is seldom started thrice.
         """
-        kept = np.arange(len(paths))
-        while True:
-            try:
-                return job(ImageSequence(paths, kept, finds_all_failures=True), kept)
-            except ImageFailures as error:
-                kept = np.setdiff1d(kept, list(error.failures))
-                self.failures += [message for _, message in sorted(error.failures.items())]
-                if not len(kept):
-                    raise self._fatal("no file can be used") from None
-            except ValueError as error:
-                if not self.failures:
-                    raise
-                raise self._fatal(f"of the rest, {error}") from None
+
+        def note(error: ImageFailures) -> None:
+            self.failures += [message for _, message in sorted(error.failures.items())]
+
+        images = ImageSequence(paths, np.arange(len(paths)))
+        if not images:
+            return job(images, images.positions)
+        try:
+            result = images.without_failures(lambda rest: job(rest, rest.positions), note)
+        except ValueError as error:
+            if not self.failures:
+                raise
+            raise self._fatal(f"of the rest, {error}") from None
+        if result is None:
+            raise self._fatal("no file can be used")
+        return result
 
     def _fatal(self, consequence: str) -> ValueError:
         """The error for failures that leave nothing to do. If they share a cause, it says all."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..io.writing import replacing
-from ..models.extraction import Rows
+from ..maps.file_tables import Rows
 
 
 def write_table(

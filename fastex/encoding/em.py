@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Array
 from ..kernels.pairwise import squared_distances
 from ..progress import stage
+from ..sampling import subsample
+from ..typing import Array
 from .moments import Mixture, Moments
 from .parameters import Gaussians
 from .settings import EMPTY, KMEANS_PASSES, SEEDING_POINTS, START_POINTS, WARM_UP_STEPS
@@ -55,13 +56,6 @@ def kmeans_start(
         sample = subsample(points, size, generator)
         start = _maximise(start, Mixture(start).moments(sample, _CUTOFF), floor)
     return start
-
-
-def subsample(points: Array, size: int, generator: np.random.Generator) -> Array:
-    """Up to `size` rows, drawn without replacement and kept in order."""
-    if len(points) <= size:
-        return points
-    return points.take(np.sort(generator.choice(len(points), size, replace=False)), axis=0)
 
 
 def _seeds(points: Array, n_seeds: int, generator: np.random.Generator) -> Array:

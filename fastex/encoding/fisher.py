@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_matrix
+from ..checks import valid_matrix
 from ..kernels import fisher
+from ..typing import Array
 from .moments import Mixture, Moments
 from .parameters import valid_gaussians, valid_power
 

@@ -5,16 +5,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from ..checks import (
-    Array,
-    valid_array,
-    valid_generator,
-    valid_jobs,
-    valid_matrix,
-)
+from ..checks import valid_array, valid_generator, valid_jobs, valid_matrix
 from ..kernels import mixture
 from ..kernels.runtime import limit_threads, map_ranges
-from .em import fit_em, kmeans_start, subsample
+from ..sampling import subsample
+from ..typing import Array
+from .em import fit_em, kmeans_start
 from .moments import CHUNK
 from .parameters import valid_gaussians
 from .settings import MixtureEstimator
@@ -97,7 +93,7 @@ class DiagonalGMM(MixtureEstimator):
         with limit_threads(valid_jobs(self.n_jobs)):
             return np.concatenate(map_ranges(chunk, len(points), CHUNK))
 
-    def _check_state(self) -> None:
+    def check_state(self) -> None:
         valid_array("means_", self.means_, np.float64, self.n_components, self.n_features_in_)
         valid_gaussians(self)
 

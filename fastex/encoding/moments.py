@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ..checks import Array
 from ..kernels import mixture
 from ..kernels.runtime import sum_ranges
+from ..typing import Array
 from .parameters import Gaussians
 
 CHUNK = 4096

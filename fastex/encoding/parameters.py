@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Array, valid_number
+from ..checks import valid_number
+from ..typing import Array
 
 
 class Gaussians(NamedTuple):

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..checks import Array, Seed, valid_int, valid_number
+from ..checks import valid_int, valid_number
+from ..typing import Array, Seed
 
 MAX_COMPONENTS = 2**16
 

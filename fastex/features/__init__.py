@@ -1,1 +1,1 @@
-"""Transformers from images to feature vectors, and the table of their names."""
+"""The protocol of features, the table of their names, and a package for each method."""

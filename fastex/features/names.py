@@ -1,16 +1,20 @@
-"""The one table of feature names, for `features=` and ``--features``."""
+"""The one table of feature names, and what a `features=` argument or ``--features`` may be."""
 
-from typing import Any
+from typing import TypeIs
 
 from sklearn.base import clone
 
-from ..checks import Seed, valid_choice, valid_flag
+from ..checks import valid_choice, valid_flag
+from ..typing import Seed, Transformer
 from . import patterns
-from .base import TextureTransformer
+from .default.transformer import TextureEmbedding
 from .dmd import DMDFisher
-from .embedding import TextureEmbedding
+from .foreign import as_features
 from .glcm import GLCM
+from .protocol import TextureTransformer
 from .table import TextureTable
+
+type FeaturesLike = str | Transformer
 
 FEATURES: dict[str, type[TextureTransformer]] = {
     "default": TextureEmbedding,
@@ -27,21 +31,36 @@ FEATURES: dict[str, type[TextureTransformer]] = {
 }
 
 
-def make_features(features: Any, random_state: Seed = 0, rotation_invariant: bool = False) -> Any:
-    """Return a new, unfitted transformer for a name, or a copy of the one given."""
-    if hasattr(features, "fit") and hasattr(features, "transform"):
+def make_features(
+    features: FeaturesLike, random_state: Seed = 0, rotation_invariant: bool = False
+) -> TextureTransformer:
+    """Return new, unfitted features for a name, or a copy of the transformer that is given."""
+    if _is_transformer(features) and hasattr(features, "fit"):
         transformer = clone(features)
     else:
         name = features.lower().replace("_", "-") if isinstance(features, str) else features
         transformer = FEATURES[valid_choice("features", name, FEATURES)]()
         if "random_state" in transformer.get_params():
             transformer.set_params(random_state=random_state)
+
+    made = as_features(transformer)
     if valid_flag("rotation_invariant", rotation_invariant):
-        settings: dict[str, Any] = getattr(transformer, "invariant_settings", dict)()
+        settings = made.invariant_settings()
         if not settings:
             raise ValueError(
                 f"{type(transformer).__name__} has no rotation-invariant form: "
                 "use the default features, or a binary pattern with no grid"
             )
         transformer.set_params(**settings)
-    return transformer
+    return made
+
+
+def fitted_or_new(features: FeaturesLike) -> TextureTransformer:
+    """Return fitted features as they are, and for anything else, new ones that are free to fit."""
+    if _is_transformer(features) and (given := as_features(features)).is_fitted():
+        return given
+    return make_features(features)
+
+
+def _is_transformer(features: object) -> TypeIs[Transformer]:
+    return hasattr(features, "transform")

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_int
-from ..descriptors.cooccurrence.parameters import DIRECTIONS
-from ..descriptors.windows import Windows
-from ..image.checking import CheckedImage
-from ..image.sequences import ImageSequence
-from .base import TextureTransformer
-from .glcm import GLCM
-from .mapping import Describer, Mapper, side_by_side
-from .patterns import LBP
+from ..checks import valid_int
+from ..image.checked import CheckedImage
+from ..image.window_grid import Windows
+from ..streaming.sequences import ImageSequence
+from ..typing import Array
+from .glcm.parameters import DIRECTIONS
+from .glcm.transformer import GLCM
+from .mappers import Describer, Mapper, side_by_side
+from .patterns.transformers import LBP
+from .protocol import RowMeasurer, TextureTransformer
 
 _PROPERTIES = ("contrast", "correlation", "homogeneity", "energy", "entropy", "variance")
 
@@ -31,7 +32,9 @@ class TextureTable(TextureTransformer):
         As in `LBP`.
     """
 
-    scaling, metric = "standard", "euclidean"
+    scaling = "standard"
+    metric = "euclidean"
+    index_form = "equal spread"
 
     def __init__(
         self,
@@ -57,10 +60,11 @@ class TextureTable(TextureTransformer):
     def invariant_settings(self) -> dict[str, Any]:
         return {"distance": self.distance}  # It is as invariant as it gets.
 
-    def _learn(self, images: ImageSequence, y: Any) -> None:
+    def learn(self, images: ImageSequence, y: Any) -> None:
         glcm, lbp = self._parts()
-        self.lbp_, self.glcm_ = lbp._fit_plane(images, y), glcm._fit_plane(images, y)
-        self._keep_scale(glcm._scale())
+        self.lbp_, self.glcm_ = lbp.fit_plane(images, y), glcm.fit_plane(images, y)
+        assert glcm.trained_scale is not None
+        self.trained_scale = glcm.trained_scale
 
     def _parts(self) -> tuple[GLCM, LBP]:
         distance = valid_int("distance", self.distance, 1, 1024)
@@ -72,12 +76,12 @@ class TextureTable(TextureTransformer):
         )
         return glcm, LBP(n_points=self.n_points, radius=distance, mapping="riu2")
 
-    def _row_measurer(self) -> tuple[Describer, list[str]] | None:
+    def row_measurer(self) -> RowMeasurer | None:
         glcm, lbp = self._parts()
-        if (measurer := glcm._row_measurer()) is None:
+        if (measurer := glcm.row_measurer()) is None:
             return None
         describe_pairs, names = measurer
-        describe_patterns, n_properties = lbp._describer(), glcm._length()
+        describe_patterns, n_properties = lbp.describer(), glcm.plane_length()
 
         def describe(image: CheckedImage) -> Array:
             row = describe_pairs(image)
@@ -85,23 +89,25 @@ class TextureTable(TextureTransformer):
                 [row[:n_properties], describe_patterns(image), row[n_properties:]]
             )
 
-        return describe, [*names[:n_properties], *lbp._column_names(), *names[n_properties:]]
+        return RowMeasurer(
+            describe, [*names[:n_properties], *lbp.column_names(), *names[n_properties:]]
+        )
 
-    def _check_range(self, image: CheckedImage) -> None:
-        self.glcm_._check_range(image)
+    def check_range(self, image: CheckedImage) -> None:
+        self.glcm_.check_range(image)
 
-    def _describer(self) -> Describer:
-        glcm, lbp = self.glcm_._describer(), self.lbp_._describer()
+    def describer(self) -> Describer:
+        glcm, lbp = self.glcm_.describer(), self.lbp_.describer()
         return lambda image: np.concatenate([glcm(image), lbp(image)])
 
-    def _mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
-        mappers = self.glcm_._mapper(sample, window), self.lbp_._mapper(sample, window)
+    def mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
+        mappers = self.glcm_.mapper(sample, window), self.lbp_.mapper(sample, window)
 
         def describe(image: CheckedImage, windows: Windows) -> Array:
             return side_by_side([mapper.describe(image, windows) for mapper in mappers])
 
         return Mapper(describe, 0, max(mapper.load for mapper in mappers))
 
-    def _column_names(self) -> Iterator[str]:
-        yield from self.glcm_._column_names()
-        yield from self.lbp_._column_names()
+    def column_names(self) -> Iterator[str]:
+        yield from self.glcm_.column_names()
+        yield from self.lbp_.column_names()

@@ -1,1 +1,1 @@
-"""Checked images, alone, in sequences and in pieces, and their conversion for the kernels."""
+"""One checked image with its mask, and its pixels as kernels read them."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
-from .checking import CheckedImage
+from ..typing import Array
+from .checked import CheckedImage
 
 
 def extended(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Array
+from ..typing import Array
 
 _MOST_WILD = 1024
 _NEIGHBOURS = 16  # How closely these follow each other shows how long a tail is by nature.

@@ -11,7 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..checks import Array, valid_choice, valid_int
+from ..checks import valid_choice, valid_int
+from ..typing import Array
 from .source import EVERYTHING, Box, Form, ImageError, Source, either, tiles
 
 type Channel = int | tuple[int, ...] | Literal["all"] | None

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_choice
+from ..checks import valid_choice
+from ..typing import Array
 from .layouts import read_layout
 
 # Formats that we cannot read are listed too, so that such a file is reported and not passed over.

@@ -12,7 +12,7 @@ import tifffile
 from rasterio.control import GroundControlPoint
 from rasterio.transform import Affine
 
-from ..checks import Array
+from ..typing import Array
 from . import gdal
 from .source import Source, decoding
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
+from ..typing import Array
 from .bands import Role, Selection, fourth_role
 from .reading import open_source
 from .soft_edges import count_soft_values

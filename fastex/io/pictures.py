@@ -17,7 +17,7 @@ import numpy as np
 lazy import imagecodecs
 lazy from PIL import Image, UnidentifiedImageError
 
-from ..checks import Array
+from ..typing import Array
 from . import gdal
 from .lossy import JPEG_2000_STREAM, is_lossy_jpeg_2000, is_lossy_webp
 from .source import (

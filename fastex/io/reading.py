@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
+from ..typing import Array
 from .arrays import NPY_SIGNATURE, ArraySource, is_plain_picture, open_array
 from .bands import Role, fourth_role, select, valid_channel
 from .gdal import TIFF_SIGNATURES

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..checks import Array
+from ..typing import Array
 
 type Box = tuple[slice, slice]
 

@@ -6,7 +6,7 @@ import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 lazy from PIL import Image
 
-from ..checks import Array
+from ..typing import Array
 from .source import stretch
 
 GREY = PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE

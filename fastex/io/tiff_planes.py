@@ -13,7 +13,7 @@ import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, TIFF
 lazy import zarr
 
-from ..checks import Array
+from ..typing import Array
 from . import gdal
 from .lossy import is_lossy_jpeg_2000, is_lossy_webp
 from .source import EVERYTHING, Box, ImageError, Piece, is_nodata, upright_piece

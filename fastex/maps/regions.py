@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 lazy from scipy.ndimage import find_objects
 
-from ..checks import Array, valid_jobs
-from ..features.base import TextureTransformer
-from ..features.names import make_features
-from ..features.rows import for_rows
-from ..image.checking import CheckedImage, NothingCounts, OutOfRange, Planes
-from ..image.planes import strip_height, valid_pixels
+from ..checks import valid_jobs
+from ..features.names import fitted_or_new
+from ..features.own_rows import for_rows
+from ..features.protocol import TextureTransformer
+from ..image.checked import CheckedImage, NothingCounts, OutOfRange, Planes
+from ..image.pixels import strip_height, valid_pixels
 from ..io.labels import read_labels, valid_regions
 from ..io.reading import is_path
 from ..io.source import EVERYTHING, Box, ImageError, naming
 from ..kernels.runtime import limit_threads, map_ranges
-from .adapting import is_fitted, open_raster, ready_features
+from ..typing import Array
+from .preparing import open_raster, ready_features
 
 
 class Regions(NamedTuple):
@@ -58,16 +59,17 @@ def region_features(
     >>> table["label"], table["pixel_count"], list(table)[2]
     (array([7]), array([45]), 'glcm_contrast')
     """
+    features = fitted_or_new(features)
     with open_raster(image, features, channel=channel, channel_axis=channel_axis) as raster:
         planes = raster.read(*EVERYTHING)
     with naming(os.fspath(labels) if is_path(labels) else None):
         labels = valid_regions(read_labels(labels) if is_path(labels) else labels, planes.shape)
     inside = planes.within(labels != 0)
-    if not is_fitted(features):
-        features = for_rows(make_features(features))
+    if not features.is_fitted():
+        features = for_rows(features)
     features = ready_features(features, raster.layout, lambda: [inside])
     check_for_table(features, inside, "the image ")
-    with limit_threads(valid_jobs(getattr(features, "n_jobs", None))):
+    with limit_threads(valid_jobs(features.n_jobs)):
         regions = describe_regions(planes, labels, features)
     if channel is not None:  # So that the columns are named for these bands.
         features = copy.copy(features)
@@ -79,14 +81,14 @@ def region_features(
 def check_for_table(features: TextureTransformer, planes: Planes, subject: str = "") -> None:
     """Refuse an image whose rows would show only that it is outside what was fitted."""
     for number, band, plane in zip(
-        features._band_numbers(), features._by_band(), planes, strict=True
+        features.band_numbers(), features.by_band(), planes, strict=True
     ):
         try:
-            band._check_range(plane)
+            band.check_range(plane)
         except OutOfRange as error:
             where = "" if number is None else f"in band {number} "
             raise ImageError(f"{subject}{where}{error}") from None
-    features._check_scale([planes], subject)
+    features.check_scale([planes], subject)
 
 
 def describe_regions(planes: Planes, labels: Array, features: TextureTransformer) -> Regions:
@@ -97,7 +99,7 @@ def describe_regions(planes: Planes, labels: Array, features: TextureTransformer
         strip = slice(top, top + rows)
         numbers[strip][is_inside[strip]] = present.searchsorted(labels[strip][is_inside[strip]]) + 1
     boxes = find_objects(numbers) if len(present) else []
-    pairs = zip(planes, features._by_band(), strict=True)
+    pairs = zip(planes, features.by_band(), strict=True)
     vectors = [_describe_plane(plane, band, numbers, boxes) for plane, band in pairs]
     return Regions(present, _counted_sizes(planes, numbers, sizes), np.hstack(vectors))
 
@@ -106,13 +108,13 @@ def _describe_plane(
     plane: CheckedImage, features: TextureTransformer, numbers: Array, boxes: list[Box]
 ) -> Array:
     """A row for each region. `numbers` counts them from 1."""
-    describe = features._describer()
-    vectors = np.full((len(boxes), features._length()), np.nan, np.float32)
+    describe = features.describer()
+    vectors = np.full((len(boxes), features.plane_length()), np.nan, np.float32)
 
     def fill(index: int, _: int) -> None:
         region = plane.crop(*boxes[index]).within(numbers[boxes[index]] == index + 1)
         with suppress(NothingCounts, OutOfRange):
-            features._check_range(region)
+            features.check_range(region)
             vectors[index] = describe(region)
 
     map_ranges(fill, len(boxes), 1)

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_flag
-from ..descriptors.cooccurrence.parameters import (
+from ..checks import valid_flag
+from ..features.glcm.parameters import (
     DIRECTIONS,
     default_range,
     valid_offsets,
     valid_range,
 )
-from ..image.checking import valid_image
+from ..image.checked import valid_image
 from ..image.extremes import Extremes, Tails, tame_extremes, unless_an_object
+from ..typing import Array
 from .pixels import grey
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_int
-from ..descriptors.dmd_pattern import DMDPattern, valid_pattern
-from ..image.checking import valid_image
+from ..checks import valid_int
+from ..features.dmd.pattern import DMDPattern, valid_pattern
+from ..image.checked import valid_image
+from ..typing import Array
 from .pixels import grey, windows
 
 

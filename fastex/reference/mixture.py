@@ -6,9 +6,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 
-from ..checks import Array, valid_finite, valid_generator, valid_matrix
+from ..checks import valid_finite, valid_generator, valid_matrix
 from ..encoding import settings
 from ..encoding.parameters import Gaussians, valid_gaussians, valid_power
+from ..typing import Array
 
 
 def fisher_vector(descriptors: Any, gmm: Any, *, power: float = 0.5) -> Array:

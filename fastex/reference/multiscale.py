@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..checks import Array
+from ..typing import Array
 from .pixels import windows
 
 

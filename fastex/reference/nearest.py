@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
 from ..search.metrics import valid_search, valid_values
+from ..typing import Array
 
 
 def _ratio(top: Array, bottom: Array) -> Array:

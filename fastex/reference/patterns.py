@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_choice
-from ..descriptors.patterns import parameters
-from ..image.checking import BORDERS
+from ..checks import valid_choice
+from ..features.patterns import parameters
+from ..image.checked import BORDERS
+from ..typing import Array
 from .pixels import bands, grey
 
 _TIE = 2.0**-47  # A difference within this share of the values that it reads is zero.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..checks import Array
-from ..image.checking import valid_image
+from ..image.checked import valid_image
+from ..typing import Array
 
 
 def bands(image: Any, mask: Any = None) -> Array:

@@ -1,1 +1,1 @@
-"""Finding the nearest vectors."""
+"""Search by example: the index, and exact nearest neighbours."""

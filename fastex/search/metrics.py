@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, valid_choice, valid_finite, valid_int, valid_matrix
+from ..checks import valid_choice, valid_finite, valid_int, valid_matrix
+from ..typing import Array
 
 HISTOGRAM_METRICS = ("canberra", "bray_curtis", "square_chord", "d1", "chi2")
 METRICS = ("euclidean", "chebyshev", "cosine", *HISTOGRAM_METRICS)

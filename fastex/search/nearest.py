@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
 from ..kernels.neighbours import Scan
 from ..kernels.runtime import map_ranges, thread_count
+from ..typing import Array
 from .metrics import valid_search, valid_values
 
 _QUERIES = 256

@@ -7,9 +7,9 @@ description even if they are not close, and their distance shrinks by as much as
 
 import numpy as np
 
-from ..checks import Array
 from ..kernels.pairwise import gram
 from ..kernels.runtime import map_ranges
+from ..typing import Array
 
 SHORTLIST = 256
 _NEIGHBOURS = 32

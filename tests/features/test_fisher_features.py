@@ -6,7 +6,7 @@ from helpers import labelled_tiles, photo
 
 import fastex
 from fastex import reference
-from fastex.features.sampling import SamplePlan
+from fastex.sampling import SamplePlan
 
 
 def test_dmd_fisher_is_the_composition_of_the_references(classifier):

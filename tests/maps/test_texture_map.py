@@ -10,7 +10,7 @@ from sklearn.pipeline import make_union
 
 import fastex
 from fastex.features.names import FEATURES
-from fastex.maps import blocks
+from fastex.maps import block_job as blocks
 
 IMAGE = photo("brick")[:90, :123]
 MASK = np.ones(IMAGE.shape, bool)
@@ -180,8 +180,8 @@ def test_a_wild_pixel_changes_only_its_own_windows(value):
 @pytest.mark.parametrize("features", ["table", "mrrd", fastex.TextureEmbedding(n_gaussians=2)])
 def test_long_compressed_strips_give_the_same_map(features, monkeypatch, tmp_path):
     monkeypatch.setattr("fastex.io.tiff_planes._WHOLE_BYTES", 0)
-    monkeypatch.setattr("fastex.maps.windows._STRIP_BYTES", 0)
-    monkeypatch.setattr("fastex.maps.blocks._BLOCK_SIDE", 64)
+    monkeypatch.setattr("fastex.maps.texture_map._STRIP_BYTES", 0)
+    monkeypatch.setattr("fastex.maps.block_job._BLOCK_SIDE", 64)
     image = np.tile(photo("grass")[:200], 2)
     path = write_raster(tmp_path / "a.tif", image, compress="deflate")
     actual, expected = (fastex.texture_map(one, features, window=32) for one in (path, image))

@@ -1,0 +1,144 @@
+"""A one-against-rest linear SVM for long, dense vectors."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..checks import (
+    valid_array,
+    valid_choice,
+    valid_classes,
+    valid_int,
+    valid_jobs,
+    valid_labels,
+    valid_number,
+    valid_stored_classes,
+)
+from ..kernels import pairwise
+from ..kernels.runtime import limit_threads
+from ..typing import Array
+from .calibration import fit_sharpness
+from .hyperplanes import Problem
+
+_SCALINGS = (None, "root", "standard")
+
+
+class LinearSVM(ClassifierMixin, BaseEstimator):
+    """A linear SVM with the squared hinge loss, in which every class weighs the same.
+
+    It solves the problem of scikit-learn's `LinearSVC`, with each sample weighted by the inverse
+    of its class's size. It works on the Gram matrix while that is small, and else on the features.
+
+    Probabilities are a softmax of the scores. Its sharpness is fitted to the scores that training
+    samples get from SVMs that did not see them.
+
+    Parameters
+    ----------
+    C : float
+        The cost of errors. The default suits vectors of length 1.
+    scaling : None, "root" or "standard"
+        None takes vectors as they are. "root", for histograms, takes square roots. "standard"
+        gives every column the same variance. Both then centre, and scale to a mean length of 1.
+    tol : float
+        The largest gradient at which the solver stops.
+    max_iter : int
+        The most passes over the samples.
+    n_jobs : int, optional
+        Threads; all cores by default. The result does not depend on it.
+
+    Attributes
+    ----------
+    classes_ : (n_classes,) ndarray
+    coef_, intercept_ : (n_classes, n_features) and (n_classes,) ndarray
+        A score is ``(x − centre_) @ coef_.T + intercept_``, after any square root.
+    centre_ : (n_features,) ndarray
+    sharpness_ : float
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 10.0,
+        scaling: str | None = None,
+        tol: float = 1e-3,
+        max_iter: int = 10_000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.scaling = scaling
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def check_parameters(self) -> None:
+        """Raise `ValueError` for a parameter that is out of range, before any work is done."""
+        valid_number("C", self.C, 0, above=True)
+        valid_choice("scaling", self.scaling, _SCALINGS)
+        valid_number("tol", self.tol, 0, above=True)
+        valid_int("max_iter", self.max_iter, 1)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit one hyperplane for each class. With `groups`, calibration holds out whole groups."""
+        self.check_parameters()
+        X, y = validate_data(self, X, y, dtype=np.float32, order="C")
+        vectors = self._rooted(X)
+        classes, numbers = valid_classes(y, len(vectors))
+        groups = None if groups is None else valid_labels("groups", groups, len(vectors))
+        centre, factors = _column_scales(vectors, self.scaling)
+        if self.scaling:
+            vectors = (vectors - centre) * factors
+        with limit_threads(valid_jobs(self.n_jobs)):
+            problem = Problem(vectors, numbers, self.C)
+            coef, intercept, self.n_iter_ = problem.hyperplanes(self.tol, self.max_iter)
+            self.sharpness_ = fit_sharpness(problem, groups)
+
+        self.classes_, self.centre_ = classes, centre
+        self.coef_, self.intercept_ = (coef * factors).astype(np.float32, order="C"), intercept
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Return each class's score or, for two classes, the second's."""
+        scores = self._scores(X)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        """Return the class with the highest score."""
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return calibrated probabilities, for classes that are equally likely beforehand."""
+        return softmax(self._scores(X) * self.sharpness_, axis=1)
+
+    def _scores(self, X: Any) -> Array:
+        check_is_fitted(self)
+        vectors = self._rooted(validate_data(self, X, dtype=np.float32, order="C", reset=False))
+        if self.scaling:
+            vectors = vectors - self.centre_
+        with limit_threads(valid_jobs(self.n_jobs)):
+            return pairwise.inner_products(vectors, self.coef_) + self.intercept_
+
+    def _rooted(self, vectors: Array) -> Array:
+        return np.copysign(np.sqrt(np.abs(vectors)), vectors) if self.scaling == "root" else vectors
+
+    def check_state(self) -> None:
+        self.check_parameters()
+        n_classes = len(valid_stored_classes(self.classes_))
+        valid_array("coef_", self.coef_, np.float32, n_classes, self.n_features_in_)
+        valid_array("centre_", self.centre_, np.float32, self.n_features_in_)
+        valid_number("sharpness_", self.sharpness_, 0, above=True)
+        valid_array("intercept_", self.intercept_, np.float64, n_classes)
+
+
+def _column_scales(vectors: Array, scaling: str | None) -> tuple[Array, Array]:
+    """The float32 centre and factor of each column."""
+    centre, factors = np.zeros(vectors.shape[1]), np.ones(vectors.shape[1])
+    if scaling:
+        centre, variances = vectors.mean(axis=0, dtype="f8"), vectors.var(axis=0, dtype="f8")
+        varies = variances > np.square(1e-6 * centre)  # Less is float32's rounding.
+        factors = varies / np.sqrt(np.where(varies & (scaling == "standard"), variances, 1))
+        factors /= np.sqrt((variances * factors**2).sum()) or 1
+    return centre.astype(np.float32), factors.astype(np.float32)

@@ -1,1 +1,0 @@
-"""Functions from one image to its local descriptors."""

@@ -1,1 +1,0 @@
-"""Grey-level co-occurrence matrices, and their statistics."""

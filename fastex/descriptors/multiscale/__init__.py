@@ -1,1 +1,0 @@
-"""The local descriptors of `TextureEmbedding`: edges and colour, over an image pyramid."""

@@ -1,1 +1,0 @@
-"""Binary patterns: how circles are compared, and how their codes are mapped and counted."""

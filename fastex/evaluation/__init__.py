@@ -1,0 +1,1 @@
+"""Measuring any model on images that it has not learnt from."""

@@ -1,0 +1,1 @@
+"""The default features: edges, lines and colour over an image pyramid."""

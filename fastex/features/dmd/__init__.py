@@ -1,0 +1,5 @@
+"""Dense micro-block differences (Mehta and Egiazarian)."""
+
+lazy from .transformer import DMDFisher
+
+__all__ = ["DMDFisher"]

@@ -1,0 +1,63 @@
+"""How features describe a grid of windows."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from ..image.checked import CheckedImage, NothingCounts, Planes
+from ..image.window_grid import Windows
+from ..typing import Array
+
+type Describer = Callable[[CheckedImage], Array]
+
+
+class Mapper(NamedTuple):
+    """How to describe a grid of windows, with NaN for each that holds nothing."""
+
+    describe: Callable[[CheckedImage, Windows], Array]  # Gives (rows, cols, n_features).
+    halo: int  # Pixels round the windows that it needs.
+    load: int  # Numbers that it holds for each window.
+
+
+class PlanesMapper(NamedTuple):
+    """A `Mapper` for all of an image's planes."""
+
+    describe: Callable[[Planes, Windows], Array]
+    halo: int
+    load: int
+
+
+def cut_out_mapper(describer: Describer, n_features: int) -> Mapper:
+    """Describe each window on its own."""
+
+    def describe(image: CheckedImage, windows: Windows) -> Array:
+        out = np.full((*windows.shape, n_features), np.nan, np.float32)
+        for row, col in np.ndindex(windows.shape):
+            window = image.crop(slice(*windows.rows[row]), slice(*windows.cols[col]))
+            with suppress(NothingCounts):
+                out[row, col] = describer(window)
+        return out
+
+    return Mapper(describe, halo=0, load=n_features)
+
+
+def join_mappers(mappers: Sequence[Mapper], n_features: int) -> PlanesMapper:
+    """One mapper for all of an image's planes, from one for each."""
+
+    def describe(planes: Planes, windows: Windows) -> Array:
+        pairs = zip(mappers, planes, strict=True)
+        return side_by_side([mapper.describe(plane, windows) for mapper, plane in pairs])
+
+    return PlanesMapper(describe, halo=mappers[0].halo, load=max(mappers[0].load, n_features))
+
+
+def side_by_side(maps: list[Array]) -> Array:
+    """Join maps of the same windows. A window that is empty in one is empty in all."""
+    if len(maps) == 1:
+        return maps[0]
+    out = np.concatenate(maps, axis=2)
+    is_empty = np.any([np.isnan(one[..., 0]) for one in maps], axis=0)
+    out[is_empty] = np.nan
+    return out

@@ -1,0 +1,40 @@
+"""Features for a table, in which each row depends on its own pixels alone."""
+
+from typing import Any, Self
+
+from ..streaming.sequences import ImageSequence
+from .mappers import Describer
+from .protocol import TextureTransformer
+
+
+class OwnRows(TextureTransformer):
+    """Stands in for features that would otherwise learn a range or a threshold from every row."""
+
+    learns = False
+
+    def __init__(
+        self, features: Any, channel: Any = None, channel_axis: int = -1, n_jobs: int | None = None
+    ) -> None:
+        self.features = features
+        self.channel = channel
+        self.channel_axis = channel_axis
+        self.n_jobs = n_jobs
+
+    def fit_bands(self, images: ImageSequence, y: Any) -> Self:
+        """Other files set the columns, but each one decides what its own fourth plane is."""
+        super().fit_bands(images, y)
+        self.layout_ = self.layout_._replace(fourth=None)
+        return self
+
+    def describer(self) -> Describer:
+        return self.features.row_measurer()[0]
+
+    def column_names(self) -> list[str]:
+        return self.features.row_measurer()[1]
+
+
+def for_rows(features: TextureTransformer) -> TextureTransformer:
+    """What to make a table with, in place of unfitted `features`."""
+    if features.row_measurer() is not None:
+        return OwnRows(features, features.channel, features.channel_axis, features.n_jobs)
+    return features

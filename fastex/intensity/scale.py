@@ -1,0 +1,182 @@
+"""The scale of images, in units that do not depend on dtype, and that of a training set."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import valid_number
+from ..image.checked import CheckedImage
+from ..image.pixels import counted_extremes, stored_pixels
+from ..io.source import ImageError
+from ..streaming.sequences import ImageSequence
+from ..typing import Array
+
+# Between a quarter of the exposure, which a lamp may give, and an eighth, which is another scale.
+_MAX_RATIO = 5
+_MAX_DTYPE_RATIO = 16  # Between the training images of two dtypes.
+_TWELVE_BITS, FOURTEEN_BITS = 4097 / 65535, 2**14 / 65535  # Just past their peaks in uint16.
+
+
+class Peak(NamedTuple):
+    """How bright one image is: after `gain`, and less its wild pixels."""
+
+    dtype: str
+    size: float  # The largest magnitude.
+    least: float  # The lowest value.
+
+
+class Scale(NamedTuple):
+    """How bright the training images are. None stands for what format 1 did not record."""
+
+    peaks: dict[str, float]  # The highest peak of each dtype.
+    dimmest: float | None  # The lowest peak above zero.
+    least: float | None  # The lowest value.
+
+    @property
+    def brightest(self) -> float:
+        return max(self.peaks.values())
+
+    def limits(self, dtype: str) -> tuple[float, float]:
+        """The lowest and the highest peak that an image of this dtype may have."""
+        brightest, is_new = self.brightest, dtype not in self.peaks
+        lowest, highest = (self.dimmest or 0) / _MAX_RATIO, brightest * _MAX_RATIO or np.inf
+        if self.dimmest is None:
+            lowest = brightest / _MAX_DTYPE_RATIO if is_new else 0.0
+        elif dtype == "uint16":  # What fits in 12 bits gets no more room than dim light needs.
+            lowest = max(lowest, min(self.dimmest / 4, _TWELVE_BITS))
+        if is_new and dtype == "uint8" and self.peaks.keys() == {"uint16"}:
+            highest = 2 * brightest if 0 < brightest < FOURTEEN_BITS else highest
+        return lowest, highest
+
+    def widened(self, more: Iterable[Peak]) -> Scale:
+        peaks, dimmest, least = dict(self.peaks), self.dimmest, self.least
+        for one in more:
+            peaks[one.dtype] = max(one.size, peaks.get(one.dtype, 0.0))
+            if dimmest is not None and one.size:
+                dimmest = min(one.size, dimmest or np.inf)
+            least = None if least is None else min(one.least, least)
+        return Scale(peaks, dimmest, least)
+
+    def joined(self, other: Scale) -> Scale:
+        """The wider of two scales that were stretched from one."""
+        peaks = {
+            dtype: max(size, other.peaks.get(dtype, 0.0)) for dtype, size in self.peaks.items()
+        }
+        dimmest = min(filter(None, [self.dimmest, other.dimmest]), default=self.dimmest)
+        return Scale(peaks, dimmest, self.least)
+
+    def stretched(self, more: Iterable[Peak]) -> Scale:
+        """Widened by each peak that is within the limits of those before it, nearest first."""
+        scale = self
+        known = [one for one in more if one.dtype in self.peaks]
+        for one in sorted(known, key=lambda one: abs(one.size - self.brightest)):
+            lowest, highest = scale.limits(one.dtype)
+            if lowest <= one.size <= highest:
+                scale = scale.widened([one._replace(least=0.0)])
+        return scale
+
+
+def gain(image: CheckedImage) -> float:
+    """What to multiply pixels by: 8- and 16-bit integers are divided by their type's maximum."""
+    return _gain(image.array.dtype)
+
+
+@functools.cache
+def dtype_name(dtype: np.dtype) -> str:
+    return dtype.name  # NumPy works it out anew each time, slowly.
+
+
+@functools.cache
+def _gain(dtype: np.dtype) -> float:
+    return 1 / np.iinfo(dtype).max if dtype.kind in "iu" and dtype.itemsize <= 2 else 1.0
+
+
+def training_gain(peaks: dict[str, float], parameter: str) -> float:
+    """The gain of a parameter that was given in the training pixels' own units."""
+    gains = {_gain(np.dtype(name)) for name in peaks}
+    if len(gains) > 1:
+        raise ValueError(f"{parameter} is ambiguous: the training images are {' and '.join(peaks)}")
+    return gains.pop()
+
+
+def peak(image: CheckedImage) -> Peak:
+    low, high, _ = counted_extremes(image, stored_pixels)
+    return Peak(dtype_name(image.array.dtype), max(-low, high) * gain(image), low * gain(image))
+
+
+def learn_scale[Result](
+    images: ImageSequence, description: str, measure: Callable[[int, CheckedImage, Peak], Result]
+) -> tuple[Scale, list[Result]]:
+    """The training images' scale and, from the same pass, ``measure(index, image, its peak)``."""
+
+    def visit(index: int, image: CheckedImage) -> tuple[Peak, Result]:
+        found = peak(image)
+        return found, measure(index, image, found)
+
+    visits = images.map(description, visit)
+    scale = training_scale(images, [found for found, _ in visits])
+    return scale, [result for _, result in visits]
+
+
+def training_scale(images: ImageSequence, peaks: Sequence[Peak]) -> Scale:
+    """Gather the peaks. Images that are plainly on another scale than most of them fail."""
+    forms = [one.dtype for one in peaks] if images.are_pieces else _forms(peaks)
+    reaches: dict[str, float] = {}
+    for form, one in zip(forms, peaks, strict=True):
+        reaches[form] = max(one.size, reaches.get(form, 0.0))
+    ((usual, _),) = Counter(forms).most_common(1)
+    reach = reaches[usual]
+    strangers = {
+        form
+        for form, size in reaches.items()
+        if size and reach and max(size / reach, reach / size) > _MAX_DTYPE_RATIO
+    }
+    most = {peaks[forms.index(usual)].dtype: reach}
+
+    def check(index: int) -> None:
+        if forms[index] in strangers:
+            raise ImageError(f"is {both_ranges(peaks[index].dtype, reaches[forms[index]], most)}")
+
+    if strangers:
+        images.each("Checking scales", check)
+    return Scale({}, 0.0, 0.0).widened(peaks)
+
+
+def _forms(peaks: Sequence[Peak]) -> list[str]:
+    """Each image's dtype, which is marked if it holds 0–1 in some images and 0–255 in the rest.
+
+    No other gap within a dtype is suspect, since classes may differ in brightness.
+    """
+    # A peak of just 1 may be a blank frame's, in whole numbers.
+    has_fractions = any(1 / 2 < one.size < 1 for one in peaks)
+    large = [one.size for one in peaks if one.size > 1]
+    if has_fractions and large and min(large) > _MAX_DTYPE_RATIO and 128 <= max(large) <= 255:
+        return [one.dtype + " of 0–255" * (one.size > 1) for one in peaks]
+    return [one.dtype for one in peaks]
+
+
+def magnitude(pixels: Array) -> float:
+    least = 0 if pixels.dtype.kind == "u" else np.fmin.reduce(pixels, None).item()
+    return float(max(-least, np.fmax.reduce(pixels, None).item()))
+
+
+def both_ranges(dtype: str, value: float, trained: dict[str, float]) -> str:
+    usual = max(trained, key=trained.__getitem__)
+    return (
+        f"{dtype} of range 0–{value:.4g}, but the {usual} training images have range "
+        f"0–{trained[usual]:.4g} (8- and 16-bit integers count as 0–1): bring them to one scale"
+    )
+
+
+def valid_scale(peaks: object, dimmest: object, least: object) -> None:
+    """Check a `Scale` that has been stored."""
+    values = list(peaks.values()) if isinstance(peaks, dict) else []
+    if not values or not all(isinstance(value, float) and value >= 0 for value in values):
+        raise ValueError("peaks_ must give a peak for each dtype")
+    if dimmest is not None:
+        valid_number("dimmest_", dimmest, 0)
+    if least is not None:
+        valid_number("least_", least, -np.inf)

@@ -1,0 +1,1 @@
+"""Local descriptors with their places, and the one pooler that makes vectors of them."""

@@ -1,1 +1,0 @@
-"""Models built on features, their evaluation, and their files."""

@@ -1,0 +1,1 @@
+"""Input that need not fit in memory: many images, one huge image, and Dask."""
