@@ -65,6 +65,25 @@ def dmd(
     return (out, grid.positions()) if return_positions else out
 
 
+def describe_grid(
+    pixels: Array, pattern: DMDPattern, step: int, gain: float, out: Array | None = None
+) -> Array:
+    """Describe every patch of `pixels` whose corner is at a multiple of `step`, on this thread.
+
+    `pixels` are contiguous and grey, as `grey_pixels` gives them. The result is float32, of shape
+    (grid rows, grid columns, n_components), and multiplied by `gain`. A NaN, infinite or huge
+    pixel spoils only the patches that hold it.
+    """
+    if out is None:
+        n_rows, n_cols = grid_shape(pixels.shape, pattern.patch_size, step)
+        out = np.empty((n_rows, n_cols, pattern.n_components), np.float32)
+    if out.size:
+        weights, factor = _packed_weights(pattern, pixels.dtype == np.uint8)
+        gain *= factor
+        kernels.describe(pixels, pattern.pairs, weights, pattern.block_size, step, gain, out)
+    return out
+
+
 class PatchGrid:
     """The patches of one image that count, to be described a strip of grid rows at a time."""
 
@@ -101,11 +120,7 @@ class PatchGrid:
             is_whole = n_patches == shape[0] * shape[1]
             every = out.reshape(shape) if is_whole else np.empty(shape, np.float32)
             pixels = grey_pixels(self.image, *self._pixel_rows(start, stop))
-            weights, factor = _packed_weights(pattern, pixels.dtype == np.uint8)
-            gain = factor * self.gain
-            kernels.describe(
-                pixels, pattern.pairs, weights, pattern.block_size, self.step, gain, every
-            )
+            describe_grid(pixels, pattern, self.step, self.gain, every)
             if not is_whole and self._counted is not None:
                 kept = np.flatnonzero(self._counted[start:stop])
                 every.reshape(-1, shape[2]).take(kept, axis=0, out=out, mode="clip")
