@@ -23,7 +23,7 @@ _WORD = _WORD_COLS * LANES  # Components whose survival is held in the bits of o
 _MAX_COST = 1e30  # Past this, a sum of squares could overflow float32.
 
 
-class Mixture(NamedTuple):
+class Packed(NamedTuple):
     """A mixture as the kernels read it. Rows are padded to whole vectors."""
 
     centre: Array  # (D,) float64. Points are taken from here, so that float32 keeps their detail.
@@ -33,9 +33,9 @@ class Mixture(NamedTuple):
     log_scale: float  # log(w_k p_k(x)) = log_scale − cost / 2.
 
 
-def pack(weights: Array, means: Array, variances: Array) -> Mixture:
+def pack(weights: Array, means: Array, variances: Array) -> Packed:
     """Lay out float64 parameters of shapes (K,), (K, D) and (K, D)."""
-    return Mixture(*_pack(weights, means, variances))
+    return Packed(*_pack(weights, means, variances))
 
 
 @kernel

@@ -10,8 +10,7 @@ from ..progress import stage
 from ..sampling import subsample
 from ..typing import Array
 from .moments import Mixture, Moments
-from .parameters import Gaussians
-from .settings import EMPTY, KMEANS_PASSES, SEEDING_POINTS, START_POINTS, WARM_UP_STEPS
+from .parameters import EMPTY, KMEANS_PASSES, SEEDING_POINTS, START_POINTS, WARM_UP_STEPS, Gaussians
 
 _CUTOFF = 1e-4  # Smaller posteriors do not move the fit.
 

@@ -11,9 +11,9 @@ from ..kernels.runtime import limit_threads, map_ranges
 from ..sampling import subsample
 from ..typing import Array
 from .em import fit_em, kmeans_start
+from .estimator import MixtureEstimator
 from .moments import CHUNK
 from .parameters import valid_gaussians
-from .settings import MixtureEstimator
 
 
 class DiagonalGMM(MixtureEstimator):

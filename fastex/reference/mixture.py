@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 
 from ..checks import valid_finite, valid_generator, valid_matrix
-from ..encoding import settings
+from ..encoding import parameters
+from ..encoding.estimator import MixtureEstimator
 from ..encoding.parameters import Gaussians, valid_gaussians, valid_power
 from ..typing import Array
 
@@ -28,7 +29,7 @@ def fisher_vector(descriptors: Any, gmm: Any, *, power: float = 0.5) -> Array:
     return (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)
 
 
-class DiagonalGMM(settings.MixtureEstimator):
+class DiagonalGMM(MixtureEstimator):
     """The twin of `fastex.DiagonalGMM`. It makes the same random draws."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -78,15 +79,15 @@ def _log_densities(points: Array, gaussians: Gaussians) -> Array:
 
 def _maximise(points: Array, posteriors: Array, floor: Array) -> Gaussians:
     counts = posteriors.sum(axis=0)
-    shares = (posteriors / np.maximum(counts, settings.EMPTY)).T
+    shares = (posteriors / np.maximum(counts, parameters.EMPTY)).T
     means = shares @ points
     variances = np.maximum(
         [s @ (points - m) ** 2 for s, m in zip(shares, means, strict=True)], floor
     )
-    for empty in np.flatnonzero(counts < settings.EMPTY):
+    for empty in np.flatnonzero(counts < parameters.EMPTY):
         # Split the component with the most spread to explain, along its widest dimension.
         spread = variances - floor
-        donor = np.lexsort([counts, counts * (counts >= settings.EMPTY) * spread.sum(axis=1)])[-1]
+        donor = np.lexsort([counts, counts * (counts >= parameters.EMPTY) * spread.sum(axis=1)])[-1]
         offset = np.sqrt(spread[donor]) / 2 * (spread[donor] == spread[donor].max())
         counts[[empty, donor]], variances[empty] = counts[donor] / 2, variances[donor]
         means[[empty, donor]] = means[donor] + offset, means[donor] - offset
@@ -95,9 +96,9 @@ def _maximise(points: Array, posteriors: Array, floor: Array) -> Gaussians:
 
 def _start(points: Array, k: int, floor: Array, generator: np.random.Generator) -> Gaussians:
     """Greedy k-means++, k-means, and a few EM steps, all on samples."""
-    size = settings.START_POINTS * k
+    size = parameters.START_POINTS * k
     sample = _sample(points, size, generator)
-    candidates = _sample(sample, settings.SEEDING_POINTS * max(k, 64), generator)
+    candidates = _sample(sample, parameters.SEEDING_POINTS * max(k, 64), generator)
     means = candidates[[generator.integers(len(candidates))]]
     nearest = cdist(means, candidates, "sqeuclidean")[0]
     while len(means) < k:
@@ -107,12 +108,12 @@ def _start(points: Array, k: int, floor: Array, generator: np.random.Generator) 
         best = outcomes.sum(axis=1).argmin()
         means, nearest = np.vstack([means, trials[best]]), outcomes[best]
 
-    for _ in range(settings.KMEANS_PASSES):
+    for _ in range(parameters.KMEANS_PASSES):
         distances = cdist(sample, means, "sqeuclidean")
         is_nearest = distances == distances.min(axis=1, keepdims=True)
         start = _maximise(sample, is_nearest / is_nearest.sum(axis=1, keepdims=True), floor)
         means = start.means
-    for _ in range(settings.WARM_UP_STEPS if len(points) > size else 0):
+    for _ in range(parameters.WARM_UP_STEPS if len(points) > size else 0):
         sample = _sample(points, size, generator)
         start = _maximise(sample, softmax(_log_densities(sample, start), axis=1), floor)
     return start

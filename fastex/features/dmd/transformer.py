@@ -8,8 +8,7 @@ from ...encoding.descriptor_sets import term_names
 from ...encoding.fisher import normalised, posterior_cutoff
 from ...encoding.gmm import DiagonalGMM
 from ...encoding.moments import Mixture, Moments
-from ...encoding.parameters import valid_gaussians, valid_power
-from ...encoding.settings import MAX_COMPONENTS
+from ...encoding.parameters import MAX_COMPONENTS, valid_gaussians, valid_power
 from ...image.checked import CheckedImage
 from ...image.window_grid import Windows
 from ...intensity import scale, spikes

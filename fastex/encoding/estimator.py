@@ -1,26 +1,18 @@
-"""The settings of a mixture's fit, shared by `DiagonalGMM` and its reference twin."""
-
-from typing import Any
+"""What `DiagonalGMM` shares with its reference twin: scikit-learn's interface, with its checks."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..checks import valid_int, valid_number
 from ..typing import Array, Seed
-
-MAX_COMPONENTS = 2**16
-
-# How a fit starts. Points are counted for each component.
-SEEDING_POINTS = 32
-START_POINTS = 128
-KMEANS_PASSES = 6
-WARM_UP_STEPS = 30
-
-EMPTY = 1e-3  # A component that explains less of a point than this is restarted.
+from .parameters import MAX_COMPONENTS
 
 
 class MixtureEstimator(DensityMixin, BaseEstimator):
+    """The settings of `DiagonalGMM` and of its twin."""
+
     def __init__(
         self,
         n_components: int = 128,
@@ -48,7 +40,7 @@ class MixtureEstimator(DensityMixin, BaseEstimator):
         valid_number("reg_covar", self.reg_covar, 0)
         valid_int("max_samples", self.max_samples, 1)
 
-    def _valid_points(self, X: Any, is_training: bool = False) -> Array:
+    def _valid_points(self, X: ArrayLike, is_training: bool = False) -> Array:
         if is_training:
             self.check_parameters()
         else:
