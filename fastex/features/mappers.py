@@ -1,4 +1,4 @@
-"""How features describe a grid of windows."""
+"""How features describe the parts of an image: a grid of windows, or labelled regions."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..image.checked import CheckedImage, NothingCounts, Planes
+from ..image.checked import CheckedImage, NothingCounts, OutOfRange, Planes
+from ..image.region_set import RegionSet
 from ..image.window_grid import Windows
+from ..kernels.runtime import map_ranges
 from ..typing import Array
 
 type Describer = Callable[[CheckedImage], Array]
+type RegionsDescriber = Callable[[CheckedImage, RegionSet], Array]
 
 
 class Mapper(NamedTuple):
@@ -41,6 +44,20 @@ def cut_out_mapper(describer: Describer, n_features: int) -> Mapper:
         return out
 
     return Mapper(describe, halo=0, load=n_features)
+
+
+def describe_each_region(
+    describer: Describer, n_features: int, image: CheckedImage, regions: RegionSet
+) -> Array:
+    """Describe each region on its own, with NaN for one that is too small or out of range."""
+    out = np.full((len(regions.boxes), n_features), np.nan, np.float32)
+
+    def fill(index: int, _: int) -> None:
+        with suppress(NothingCounts, OutOfRange):
+            out[index] = describer(regions.cut_out(image, index))
+
+    map_ranges(fill, len(out), 1)
+    return out
 
 
 def join_mappers(mappers: Sequence[Mapper], n_features: int) -> PlanesMapper:

@@ -2,7 +2,10 @@
 
 from typing import Any, Self
 
+from ..image.checked import CheckedImage
+from ..image.region_set import RegionSet
 from ..streaming.sequences import ImageSequence
+from ..typing import Array
 from .mappers import Describer
 from .protocol import TextureTransformer
 
@@ -28,6 +31,10 @@ class OwnRows(TextureTransformer):
 
     def describer(self) -> Describer:
         return self.features.row_measurer()[0]
+
+    def describe_regions(self, image: CheckedImage, regions: RegionSet) -> Array:
+        describe = self.features.row_measurer().describe_regions or super().describe_regions
+        return describe(image, regions)
 
     def column_names(self) -> list[str]:
         return self.features.row_measurer()[1]

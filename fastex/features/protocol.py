@@ -13,13 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..checks import valid_jobs
 from ..image.checked import CheckedImage, Planes
+from ..image.region_set import RegionSet
 from ..intensity.mismatch import check_scale
 from ..intensity.scale import Scale, valid_scale
 from ..io.bands import Layout, valid_channel, valid_layout
 from ..kernels.runtime import limit_threads
 from ..streaming.sequences import ImageSequence, valid_images
 from ..typing import Array, ChannelChoice, Images, Transformer
-from .mappers import Describer, Mapper, cut_out_mapper
+from .mappers import Describer, Mapper, RegionsDescriber, cut_out_mapper, describe_each_region
 
 
 class RowMeasurer(NamedTuple):
@@ -27,6 +28,7 @@ class RowMeasurer(NamedTuple):
 
     describe: Describer
     column_names: list[str]
+    describe_regions: RegionsDescriber | None = None  # The same rows, for all regions at once.
 
 
 class ImageEstimator(BaseEstimator):
@@ -189,6 +191,28 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     def mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
         """Prepare to describe windows of a plane. By default, each is cut out and described."""
         return cut_out_mapper(self.describer(), self.plane_length())
+
+    def describe_regions(self, image: CheckedImage, regions: RegionSet) -> Array:
+        """Describe all regions of a plane. By default, each is cut out and described.
+
+        Parameters
+        ----------
+        image : CheckedImage
+        regions : RegionSet
+
+        Returns
+        -------
+        (n_regions, plane_length) float32 ndarray
+            A row depends on its region's pixels alone. It is NaN if `check_range` refuses them, or
+            if there is nothing to describe.
+        """
+        describe = self.describer()
+
+        def check_and_describe(region: CheckedImage) -> Array:
+            self.check_range(region)
+            return describe(region)
+
+        return describe_each_region(check_and_describe, self.plane_length(), image, regions)
 
     def needs_sample(self, dtype: np.dtype) -> bool:
         """Return whether `mapper` needs pieces of an image of this dtype, and not a blank one."""

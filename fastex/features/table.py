@@ -80,7 +80,7 @@ class TextureTable(TextureTransformer):
         glcm, lbp = self._parts()
         if (measurer := glcm.row_measurer()) is None:
             return None
-        describe_pairs, names = measurer
+        describe_pairs, names, _ = measurer
         describe_patterns, n_properties = lbp.describer(), glcm.plane_length()
 
         def describe(image: CheckedImage) -> Array:

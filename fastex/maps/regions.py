@@ -2,22 +2,21 @@
 
 import copy
 import os
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-lazy from scipy.ndimage import find_objects
 
 from ..checks import valid_jobs
 from ..features.names import fitted_or_new
 from ..features.own_rows import for_rows
 from ..features.protocol import TextureTransformer
-from ..image.checked import CheckedImage, NothingCounts, OutOfRange, Planes
-from ..image.pixels import strip_height, valid_pixels
+from ..image.checked import OutOfRange, Planes
+from ..image.pixels import valid_pixels
+from ..image.region_set import find_regions
 from ..io.labels import read_labels, valid_regions
 from ..io.reading import is_path
-from ..io.source import EVERYTHING, Box, ImageError, naming
-from ..kernels.runtime import limit_threads, map_ranges
+from ..io.source import EVERYTHING, ImageError, naming
+from ..kernels.runtime import limit_threads
 from ..typing import Array
 from .preparing import open_raster, ready_features
 
@@ -92,33 +91,11 @@ def check_for_table(features: TextureTransformer, planes: Planes, subject: str =
 
 
 def describe_regions(planes: Planes, labels: Array, features: TextureTransformer) -> Regions:
-    is_inside = labels != 0
-    present, sizes = np.unique(labels[is_inside], return_counts=True)
-    numbers = np.zeros(labels.shape, np.min_scalar_type(len(present)))  # Labels may be any size.
-    for top in range(0, len(labels), rows := strip_height(labels.shape[1])):
-        strip = slice(top, top + rows)
-        numbers[strip][is_inside[strip]] = present.searchsorted(labels[strip][is_inside[strip]]) + 1
-    boxes = find_objects(numbers) if len(present) else []
+    regions = find_regions(labels)
     pairs = zip(planes, features.by_band(), strict=True)
-    vectors = [_describe_plane(plane, band, numbers, boxes) for plane, band in pairs]
-    return Regions(present, _counted_sizes(planes, numbers, sizes), np.hstack(vectors))
-
-
-def _describe_plane(
-    plane: CheckedImage, features: TextureTransformer, numbers: Array, boxes: list[Box]
-) -> Array:
-    """A row for each region. `numbers` counts them from 1."""
-    describe = features.describer()
-    vectors = np.full((len(boxes), features.plane_length()), np.nan, np.float32)
-
-    def fill(index: int, _: int) -> None:
-        region = plane.crop(*boxes[index]).within(numbers[boxes[index]] == index + 1)
-        with suppress(NothingCounts, OutOfRange):
-            features.check_range(region)
-            vectors[index] = describe(region)
-
-    map_ranges(fill, len(boxes), 1)
-    return vectors
+    vectors = [band.describe_regions(plane, regions) for plane, band in pairs]
+    sizes = _counted_sizes(planes, regions.numbers, regions.sizes)
+    return Regions(regions.labels, sizes, np.hstack(vectors))
 
 
 def _counted_sizes(planes: Planes, numbers: Array, sizes: Array) -> Array:
