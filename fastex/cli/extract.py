@@ -7,7 +7,7 @@ from typer import Option
 
 from . import options, outputs, terminal
 lazy from ..features.own_rows import for_rows
-lazy from ..io.mask_names import pair_masks
+lazy from ..io.labels import pair_masks
 lazy from ..maps.file_tables import extract_rows, fit_for_table
 lazy from ..saving.storage import save
 lazy from .building import build_features, load_features

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 lazy import zarr
 
-from ..io.signals import uninterrupted
-from ..io.writing import replacing, replacing_folder
+from ..io.writing import replacing, replacing_folder, uninterrupted
 from ..maps.texture_map import WindowMap
 from ..typing import Array
 from . import overlay
 from .outputs import MAP_MARK
 from .pictures import save_png
-lazy from ..io import geotiff
+lazy from ..io.formats import geotiff
 
 _IN_MEMORY = 2**25  # Values
 

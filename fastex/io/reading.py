@@ -10,10 +10,10 @@ import numpy as np
 from ..typing import Array
 from .arrays import NPY_SIGNATURE, ArraySource, is_plain_picture, open_array
 from .bands import Role, fourth_role, select, valid_channel
-from .gdal import TIFF_SIGNATURES
-from .pictures import JPEG_SIGNATURE, PNG_SIGNATURE, open_picture
+from .formats.gdal import TIFF_SIGNATURES
+from .formats.pictures import JPEG_SIGNATURE, PNG_SIGNATURE, open_picture
 from .source import Form, ImageError, Source, decoding, naming
-lazy from .tiff import open_tiff
+lazy from .formats.tiff import open_tiff
 
 MAX_PICTURE_BYTES = 2**32  # Far over what the largest allowed PNG or JPEG takes.
 

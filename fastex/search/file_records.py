@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from ..checks import valid_array
-from ..io.gdal import side_files
+from ..io.formats.gdal import side_files
 from ..kernels.runtime import map_ranges
 from ..typing import Array
 

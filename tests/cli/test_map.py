@@ -31,8 +31,8 @@ def expected(image, **options):
     ],
 )
 def test_large_tiffs_are_read_in_pieces(cli, monkeypatch, options):
-    monkeypatch.setattr("fastex.io.tiff_planes._WHOLE_BYTES", 0)
-    monkeypatch.setattr("fastex.io.tiff.MAX_SAMPLES", 1000)
+    monkeypatch.setattr("fastex.io.formats.tiff_planes._WHOLE_BYTES", 0)
+    monkeypatch.setattr("fastex.io.formats.tiff.MAX_SAMPLES", 1000)
     monkeypatch.setattr("fastex.cli.map_files._IN_MEMORY", 1000)
     image = photo("astronaut")[:150, :200]
     stored = image.transpose(2, 0, 1) if "planarconfig" in options else image
@@ -42,8 +42,8 @@ def test_large_tiffs_are_read_in_pieces(cli, monkeypatch, options):
 
 
 def test_a_plane_of_a_large_stack_is_read_in_pieces(cli, monkeypatch):
-    monkeypatch.setattr("fastex.io.tiff_planes._WHOLE_BYTES", 0)
-    monkeypatch.setattr("fastex.io.tiff.MAX_SAMPLES", 1000)
+    monkeypatch.setattr("fastex.io.formats.tiff_planes._WHOLE_BYTES", 0)
+    monkeypatch.setattr("fastex.io.formats.tiff.MAX_SAMPLES", 1000)
     pages = np.array([photo(name)[:90, :70] for name in ("brick", "grass")], ">u2")
     tifffile.imwrite("in.tif", pages, byteorder=">")
     cli("map", "in.tif", "-o", "out.npy", *RIU2, "--channel", 1)

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from fastex.io import tiff_planes
 from fastex.io.bands import select
+from fastex.io.formats import tiff_planes
 from fastex.io.reading import open_source
 
 DTYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "f4", "f8"]

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import valid_choice
-from ..typing import Array
-from .layouts import read_layout
+from ...checks import valid_choice
+from ...typing import Array
+from .names import read_layout
 
 # Formats that we cannot read are listed too, so that such a file is reported and not passed over.
 IMAGE_SUFFIXES = frozenset(

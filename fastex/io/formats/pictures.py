@@ -17,10 +17,8 @@ import numpy as np
 lazy import imagecodecs
 lazy from PIL import Image, UnidentifiedImageError
 
-from ..typing import Array
-from . import gdal
-from .lossy import JPEG_2000_STREAM, is_lossy_jpeg_2000, is_lossy_webp
-from .source import (
+from ...typing import Array
+from ..source import (
     EVERYTHING,
     Box,
     Decoded,
@@ -33,6 +31,8 @@ from .source import (
     stretch,
     upright_piece,
 )
+from . import gdal
+from .lossy import JPEG_2000_STREAM, is_lossy_jpeg_2000, is_lossy_webp
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 JPEG_SIGNATURE = b"\xff\xd8\xff"

@@ -20,8 +20,8 @@ lazy from rasterio.env import get_gdal_config, set_gdal_config
 lazy from rasterio.errors import NotGeoreferencedWarning
 lazy from rasterio.windows import Window
 
-from ..typing import Array
-from .source import Box, ImageError, either, is_nodata
+from ...typing import Array
+from ..source import Box, ImageError, either, is_nodata
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 

@@ -13,10 +13,10 @@ import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, TIFF
 lazy import zarr
 
-from ..typing import Array
+from ...typing import Array
+from ..source import EVERYTHING, Box, ImageError, Piece, is_nodata, upright_piece
 from . import gdal
 from .lossy import is_lossy_jpeg_2000, is_lossy_webp
-from .source import EVERYTHING, Box, ImageError, Piece, is_nodata, upright_piece
 from .tiff_colours import GREY, LAB, Options, has_true_alpha, interpret
 
 # Tags, which are far quicker to find by number.

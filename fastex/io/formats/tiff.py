@@ -10,7 +10,7 @@ lazy from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
-from .source import Box, Decoded, Form, ImageError, Piece, Source, decoding, is_nodata
+from ..source import Box, Decoded, Form, ImageError, Piece, Source, decoding, is_nodata
 from .tiff_colours import (
     Options,
     count_bands,

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..typing import Array
-from .bands import Role, Selection, fourth_role
-from .reading import open_source
+from ...typing import Array
+from ..bands import Role, Selection, fourth_role
+from ..reading import open_source
+from ..source import EVERYTHING, Box, ImageError, Source, naming, tiles
 from .soft_edges import count_soft_values
-from .source import EVERYTHING, Box, ImageError, Source, naming, tiles
 
 
 def read_labels(path: str | os.PathLike[str]) -> Array:

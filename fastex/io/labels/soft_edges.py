@@ -6,7 +6,7 @@ It goes by shapes, since the order of colours and of a palette's indices means n
 import numpy as np
 lazy from skimage.measure import label as number_pieces
 
-from ..typing import Array
+from ...typing import Array
 
 _LEAST_SOFT_VALUES = 3  # Fewer thin labels than this may well be outlines.
 _MOST_EDGE = 0.75  # Thin stripes and noise have no flat ground for soft values to lie between.

@@ -6,8 +6,8 @@ import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 lazy from PIL import Image
 
-from ..typing import Array
-from .source import stretch
+from ...typing import Array
+from ..source import stretch
 
 GREY = PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE
 LAB = PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB

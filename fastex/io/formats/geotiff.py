@@ -12,9 +12,9 @@ import tifffile
 from rasterio.control import GroundControlPoint
 from rasterio.transform import Affine
 
-from ..typing import Array
+from ...typing import Array
+from ..source import Source, decoding
 from . import gdal
-from .source import Source, decoding
 
 MAX_BANDS = 65_535
 _FIRST_GDAL_TAG = 33_550  # The tags of georeferencing, band names and no-data come from here on.

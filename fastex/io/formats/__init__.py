@@ -1,0 +1,1 @@
+"""The file formats, each by the library that knows it best."""
