@@ -3,7 +3,7 @@
 Left alone, LLVM uses half-width vectors, will not reorder a float sum, and spends most of a short
 row in its scalar tail. A *tile* is a small grid of vectors, of `LANES` values each, that stays in
 registers. Operators act on every value and broadcast as NumPy does, over scalars and over tiles
-of one row or one column.
+of one row or one column. `load_dense` gives narrow integers more lanes, to fill a register.
 """
 
 from .arithmetic import (
@@ -11,6 +11,7 @@ from .arithmetic import (
     bits,
     cast,
     count_bits,
+    divide_whole,
     dot_rows,
     exp,
     fma,
@@ -24,14 +25,20 @@ from .arithmetic import (
     select,
     sqrt,
 )
+from .lanes import deal_rows, pack_pairs, repeat_last, running_sums
 from .memory import (
+    MAX_STRIDE,
     aligned_empty,
     aligned_zeros,
     load,
     load_clipped,
+    load_clipped_like,
+    load_dense,
     load_like,
+    load_strided,
     load_tile,
     padded,
+    repeat_groups,
     splat_rows,
     store,
     store_clipped,
@@ -41,6 +48,7 @@ from .tile import HAS_PAIRED_PRODUCTS, LANES, REGISTERS, full, transpose
 __all__ = [
     "HAS_PAIRED_PRODUCTS",
     "LANES",
+    "MAX_STRIDE",
     "REGISTERS",
     "absolute",
     "aligned_empty",
@@ -48,6 +56,8 @@ __all__ = [
     "bits",
     "cast",
     "count_bits",
+    "deal_rows",
+    "divide_whole",
     "dot_rows",
     "exp",
     "fma",
@@ -57,13 +67,20 @@ __all__ = [
     "lane_sum",
     "load",
     "load_clipped",
+    "load_clipped_like",
+    "load_dense",
     "load_like",
+    "load_strided",
     "load_tile",
     "lowest_bit",
     "maximum",
     "minimum",
     "multiply_add_pairs",
+    "pack_pairs",
     "padded",
+    "repeat_groups",
+    "repeat_last",
+    "running_sums",
     "select",
     "splat_rows",
     "sqrt",

@@ -12,7 +12,18 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 from ..runtime import helper
-from .tile import INT32, LANES, Tile, call_llvm, operation, splat, suffix, vector_at
+from .tile import (
+    HAS_FUSED_PRODUCTS,
+    HAS_PAIRED_PRODUCTS,
+    INT32,
+    LANES,
+    Tile,
+    call_llvm,
+    operation,
+    splat,
+    suffix,
+    vector_at,
+)
 
 
 def _elementwise(operands: Sequence[Any], build: Callable[..., Any], dtype: Any = None) -> Any:
@@ -21,13 +32,16 @@ def _elementwise(operands: Sequence[Any], build: Callable[..., Any], dtype: Any 
     common = tiles[-1].dtype
     if any(tile.dtype not in (common, types.boolean) for tile in tiles):
         raise TypeError(f"cast these to one dtype: {tiles}")
-    result = Tile(dtype or common, max(t.rows for t in tiles), max(t.cols for t in tiles))
+    lanes = tiles[0].lanes
+    if any(tile.lanes != lanes for tile in tiles):
+        raise TypeError(f"these differ in their lanes: {tiles}")
+    result = Tile(dtype or common, max(t.rows for t in tiles), max(t.cols for t in tiles), lanes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def vector(kind: Any, value: Any, cell: tuple[int, int]) -> Any:
             if isinstance(kind, Tile):
                 return vector_at(builder, kind, value, *cell)
-            return splat(builder, context.cast(builder, value, kind, common))
+            return splat(builder, context.cast(builder, value, kind, common), lanes)
 
         pairs = list(zip(operands, values, strict=False))
         vectors = [
@@ -154,7 +168,7 @@ def cast(context: Any, tile: Tile, dtype: Any) -> Any:
             name = "fptosi"
         else:
             name = ("sext" if source.signed else "zext") if wider else "trunc"
-    kind = ir.VectorType(element, LANES)
+    kind = ir.VectorType(element, tile.lanes)
     return _elementwise([tile], lambda builder, a: getattr(builder, name)(a, kind), target)
 
 
@@ -162,11 +176,17 @@ def cast(context: Any, tile: Tile, dtype: Any) -> Any:
 def multiply_add_pairs(_: Any, a: Tile, b: Tile, total: Tile) -> Any:
     """Add to `total` the two products of the int16 halves of each int32 in `a` and `b`.
 
-    That is twice the multiplications of `fma` an instruction. Needs `HAS_PAIRED_PRODUCTS`.
+    With `HAS_PAIRED_PRODUCTS`, that is twice the multiplications of `fma` an instruction.
+    Elsewhere it is slower than `fma`.
     """
     name = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}[LANES]
 
     def build(builder: Any, a: Any, b: Any, total: Any) -> Any:
+        if not HAS_PAIRED_PRODUCTS:
+            half = splat(builder, INT32(16))
+            lows = [builder.ashr(builder.shl(x, half), half) for x in (a, b)]
+            highs = [builder.ashr(x, half) for x in (a, b)]
+            return builder.add(total, builder.add(builder.mul(*lows), builder.mul(*highs)))
         halves = [builder.bitcast(x, ir.VectorType(ir.IntType(16), 2 * LANES)) for x in (a, b)]
         return builder.add(total, call_llvm(builder, f"llvm.x86.{name}", total.type, halves))
 
@@ -181,15 +201,15 @@ def _fold(tile: Tile, combine: Callable[..., Any]) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vectors = [vector_at(builder, tile, values[0], *cell) for cell in tile.cells]
-        kind = ir.VectorType(INT32, LANES)
-        picks = [ir.Constant(kind, list(range(start, 2 * LANES, 2))) for start in (0, 1)]
-        for _ in range(LANES.bit_length() - 1):
+        kind = ir.VectorType(INT32, tile.lanes)
+        picks = [ir.Constant(kind, list(range(start, 2 * tile.lanes, 2))) for start in (0, 1)]
+        for _ in range(tile.lanes.bit_length() - 1):
             pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
             vectors = [
                 combine(builder, *[builder.shuffle_vector(a, b, p) for p in picks])
                 for a, b in pairs
             ]
-        places = [divmod(cell, LANES) for cell in range(len(tile.cells))]
+        places = [divmod(cell, tile.lanes) for cell in range(len(tile.cells))]
         scalars = [builder.extract_element(vectors[number], INT32(lane)) for number, lane in places]
         return cgutils.pack_array(builder, scalars)
 
@@ -231,7 +251,7 @@ def dot_rows(_: Any, a: Tile, b: Tile) -> Any:
 
         return cgutils.pack_array(builder, [total(col) for col in range(b.cols)])
 
-    return Tile(b.dtype, 1, b.cols), emit
+    return Tile(b.dtype, 1, b.cols, b.lanes), emit
 
 
 @operation
@@ -242,9 +262,9 @@ def bits(_: Any, condition: Tile) -> Any:
         word = ir.IntType(64)(0)
         for position, cell in enumerate(condition.cells):
             part = builder.bitcast(
-                vector_at(builder, condition, values[0], *cell), ir.IntType(LANES)
+                vector_at(builder, condition, values[0], *cell), ir.IntType(condition.lanes)
             )
-            part = builder.shl(builder.zext(part, word.type), word.type(position * LANES))
+            part = builder.shl(builder.zext(part, word.type), word.type(position * condition.lanes))
             word = builder.or_(word, part)
         return word
 
@@ -263,8 +283,19 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 @operation
 def _as_floats(_: Any, tile: Tile) -> Any:
-    kind = ir.VectorType(ir.FloatType(), LANES)
+    kind = ir.VectorType(ir.FloatType(), tile.lanes)
     return _elementwise([tile], lambda builder, a: builder.bitcast(a, kind), types.float32)
+
+
+@helper
+def divide_whole(whole: Any, divisor: float) -> Any:
+    """``whole / divisor`` to the last bit, for float64 that hold integers, without dividing."""
+    if not HAS_FUSED_PRODUCTS:
+        return whole / divisor
+    inverse = 1 / divisor
+    guess = whole * inverse
+    remainder = fma(guess, -divisor, whole)
+    return fma(remainder, inverse, guess)
 
 
 @helper

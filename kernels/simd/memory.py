@@ -12,8 +12,9 @@ from numba import types
 from numba.core import cgutils
 
 from ..runtime import Array, helper
-from .tile import INT32, LANES, Tile, call_llvm, operation, splat, suffix, vector_at
+from .tile import INT32, LANES, Tile, call_llvm, operation, shuffle, splat, suffix, vector_at
 
+MAX_STRIDE = 6  # Past this, shuffling whole vectors is little faster than moving single values.
 _CACHE_LINE = 64
 
 
@@ -43,12 +44,15 @@ def _aligned(buffer: Array, rows: int, cols: int) -> Array:
 class _Place:
     """Emits the accesses around one index of one array."""
 
-    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def __init__(
+        self, context: Any, builder: Any, signature: Any, values: Any, lanes: int = LANES
+    ) -> None:
         self.context, self.builder = context, builder
+        self.lanes = lanes
         array_type, index_type = signature.args[:2]
         array = context.make_array(array_type)(context, builder, values[0])
         self.data, self.shape = array.data, cgutils.unpack_tuple(builder, array.shape)
-        self.vector = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
+        self.vector = ir.VectorType(context.get_data_type(array_type.dtype), lanes)
         self.alignment = context.get_abi_sizeof(self.vector.element)
         if isinstance(index_type, types.BaseTuple):
             parts = list(zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True))
@@ -85,27 +89,27 @@ class _Place:
         return address if length == 1 else builder.bitcast(address, self.vector.as_pointer())
 
     def load(self, index: list[Any]) -> Any:
-        return self.builder.load(self.pointer(index, LANES), align=self.alignment)
+        return self.builder.load(self.pointer(index, self.lanes), align=self.alignment)
 
     def store(self, index: list[Any], vector: Any) -> None:
-        self.builder.store(vector, self.pointer(index, LANES), align=self.alignment)
+        self.builder.store(vector, self.pointer(index, self.lanes), align=self.alignment)
 
     def fits(self, index: list[Any]) -> Any:
-        end = self.builder.add(index[-1], cgutils.intp_t(LANES))
+        end = self.builder.add(index[-1], cgutils.intp_t(self.lanes))
         return self.builder.icmp_signed("<=", end, self.shape[-1])
 
     def masked(self, index: list[Any]) -> list[Any]:
         """The address, alignment and mask that LLVM needs to touch only lanes inside the row."""
         builder = self.builder
         room = builder.trunc(builder.sub(self.shape[-1], index[-1]), INT32)
-        lanes = ir.Constant(ir.VectorType(INT32, LANES), list(range(LANES)))
-        inside = builder.icmp_signed("<", lanes, splat(builder, room))
+        lanes = ir.Constant(ir.VectorType(INT32, self.lanes), list(range(self.lanes)))
+        inside = builder.icmp_signed("<", lanes, splat(builder, room, self.lanes))
         return [self.pointer(index, 0), INT32(self.alignment), inside]
 
 
 def _loader(tile: Tile, read: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = _Place(context, builder, signature, values)
+        place = _Place(context, builder, signature, values, tile.lanes)
         return cgutils.pack_array(builder, [read(place, row, col) for row, col in tile.cells])
 
     return tile, emit
@@ -128,17 +132,64 @@ def load_tile(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
 def load_like(_: Any, array: Any, index: Any, like: Tile) -> Any:
     """A tile of one row, as wide as another."""
     return _loader(
-        Tile(array.dtype, 1, like.cols),
-        lambda place, row, col: place.load(place.moved(0, col * LANES)),
+        Tile(array.dtype, 1, like.cols, like.lanes),
+        lambda place, row, col: place.load(place.moved(0, col * like.lanes)),
     )
 
 
-@operation
-def load_clipped(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
-    """As `load_tile`, with zeros past the end of a row."""
+def _dense_row(dtype: Any, length: int) -> Tile:
+    """One row of `length` values, in vectors that fill a register even if `dtype` is narrow."""
+    lanes = min(length, max(LANES, LANES * INT32.width // dtype.bitwidth))
+    if length % lanes:
+        raise TypeError(f"{length} values of {dtype} are not a whole number of vectors")
+    return Tile(dtype, 1, length // lanes, lanes)
 
+
+@operation
+def load_dense(_: Any, array: Any, index: Any, length: Any) -> Any:
+    """A row of `length` values. A vector takes 2 · `LANES` of 16 bits, or 4 · `LANES` of 8."""
+    tile = _dense_row(array.dtype, length.literal_value)
+    return _loader(tile, lambda place, row, col: place.load(place.moved(0, col * tile.lanes)))
+
+
+@operation
+def load_strided(_: Any, array: Any, index: Any, stride: Any, length: Any) -> Any:
+    """As `load_dense`, but the values lie `stride` apart, which is from 1 to `MAX_STRIDE`.
+
+    All ``stride * length`` values from `index` on must be there.
+    """
+    tile = _dense_row(array.dtype, length.literal_value)
+
+    def gather(place: _Place, step: int, col: int) -> Any:
+        first = col * step * tile.lanes
+        vector = place.load(place.moved(0, first))
+        picks = [lane * step % tile.lanes for lane in range(tile.lanes)]
+        vector = shuffle(place.builder, vector, vector, picks)
+        for part in range(1, step):
+            more = place.load(place.moved(0, first + part * tile.lanes))
+            merged = [
+                tile.lanes + pick if lane * step // tile.lanes == part else lane
+                for lane, pick in enumerate(picks)
+            ]
+            vector = shuffle(place.builder, vector, more, merged)
+        return vector
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = _Place(context, builder, signature, values, tile.lanes)
+        slot = cgutils.alloca_once(builder, context.get_value_type(tile))
+        # Shuffles are fixed when compiled, so each stride has its own. Gathers are far slower.
+        for step in range(1, MAX_STRIDE + 1):
+            with builder.if_then(builder.icmp_signed("==", values[2], values[2].type(step))):
+                vectors = [gather(place, step, col) for col in range(tile.cols)]
+                builder.store(cgutils.pack_array(builder, vectors), slot)
+        return builder.load(slot)
+
+    return tile, emit
+
+
+def _clipped_loader(tile: Tile) -> Any:
     def read(place: _Place, row: int, col: int) -> Any:
-        builder, index = place.builder, place.clamped(row, col * LANES)
+        builder, index = place.builder, place.clamped(row, col * tile.lanes)
         slot = cgutils.alloca_once(builder, place.vector)
         with builder.if_else(place.fits(index)) as (whole, part):
             with whole:
@@ -149,7 +200,37 @@ def load_clipped(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
                 builder.store(call_llvm(builder, name, place.vector, arguments), slot)
         return builder.load(slot)
 
-    return _loader(Tile(array.dtype, rows.literal_value, cols.literal_value), read)
+    return _loader(tile, read)
+
+
+@operation
+def load_clipped(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
+    """As `load_tile`, with zeros past the end of a row."""
+    return _clipped_loader(Tile(array.dtype, rows.literal_value, cols.literal_value))
+
+
+@operation
+def load_clipped_like(_: Any, array: Any, index: Any, like: Tile) -> Any:
+    """As `load_like`, with zeros past the end of a row."""
+    return _clipped_loader(Tile(array.dtype, 1, like.cols, like.lanes))
+
+
+@operation
+def repeat_groups(_: Any, array: Any, index: Any, rows: Any, size: Any) -> Any:
+    """A tile of one column, each row of which repeats the next `size` values over and over."""
+    group = size.literal_value
+
+    def read(place: _Place, row: int, col: int) -> Any:
+        # Read as one integer, which the CPU spreads over a vector as it loads it.
+        builder = place.builder
+        word = ir.IntType(group * array.dtype.bitwidth)
+        address = builder.bitcast(
+            place.pointer(place.moved(0, row * group), group), word.as_pointer()
+        )
+        words = splat(builder, builder.load(address, align=place.alignment), LANES // group)
+        return builder.bitcast(words, place.vector)
+
+    return _loader(Tile(array.dtype, rows.literal_value), read)
 
 
 @operation
@@ -168,10 +249,12 @@ def _storer(array: Any, tile: Tile, write: Any) -> Any:
         raise TypeError(f"cannot store {tile} in {array}")
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        place = _Place(context, builder, signature, values)
+        place = _Place(context, builder, signature, values, tile.lanes)
         for row, col in tile.cells:
             write(
-                place, place.moved(row, col * LANES), vector_at(builder, tile, values[2], row, col)
+                place,
+                place.moved(row, col * tile.lanes),
+                vector_at(builder, tile, values[2], row, col),
             )
 
     return types.none, emit

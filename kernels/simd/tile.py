@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
@@ -15,17 +15,22 @@ _FEATURES = {feature[1:] for feature in CPU_FEATURES.split(",") if feature.start
 
 LANES = 16 if "avx512bw" in _FEATURES else 8 if "avx2" in _FEATURES else 4
 REGISTERS = 32 if _FEATURES & {"avx512bw", "neon"} else 16
-HAS_PAIRED_PRODUCTS = "sse2" in _FEATURES
+# Every x86-64 has SSE2, whether or not its features list it.
+HAS_PAIRED_PRODUCTS = binding.get_process_triple().startswith("x86_64")
+HAS_FUSED_PRODUCTS = bool(_FEATURES & {"fma", "neon"})  # Whether `fma` rounds only once.
 
 INT32 = ir.IntType(32)
 
 
 class Tile(types.Type):
-    """A grid of `rows` by `cols` vectors of `dtype`."""
+    """A grid of `rows` by `cols` vectors, each of `lanes` values of `dtype`."""
 
-    def __init__(self, dtype: Any, rows: int = 1, cols: int = 1) -> None:
-        self.dtype, self.rows, self.cols = dtype, rows, cols
-        super().__init__(f"Tile({dtype}, {rows}, {cols})")
+    def __init__(self, dtype: Any, rows: int = 1, cols: int = 1, lanes: int = LANES) -> None:
+        self.dtype = dtype
+        self.rows = rows
+        self.cols = cols
+        self.lanes = lanes
+        super().__init__(f"Tile({dtype}, {rows}, {cols}, {lanes})")
 
     @property
     def cells(self) -> list[tuple[int, int]]:
@@ -35,7 +40,7 @@ class Tile(types.Type):
 @register_model(Tile)
 class _TileModel(models.PrimitiveModel):
     def __init__(self, manager: Any, tile: Tile) -> None:
-        vector = ir.VectorType(manager.lookup(tile.dtype).get_value_type(), LANES)
+        vector = ir.VectorType(manager.lookup(tile.dtype).get_value_type(), tile.lanes)
         super().__init__(manager, tile, ir.ArrayType(vector, tile.rows * tile.cols))
 
 
@@ -51,10 +56,15 @@ def operation(typer: Callable[..., Any]) -> Any:
     return intrinsic(prefer_literal=True)(with_signature)
 
 
-def splat(builder: Any, scalar: Any) -> Any:
-    blank = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+def splat(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
+    blank = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
     first = builder.insert_element(blank, scalar, INT32(0))
-    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(INT32, LANES), None))
+    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(INT32, lanes), None))
+
+
+def shuffle(builder: Any, a: Any, b: Any, picks: Sequence[int]) -> Any:
+    """A vector of the lanes at `picks`, in which those of `b` follow those of `a`."""
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INT32, len(picks)), list(picks)))
 
 
 def vector_at(builder: Any, tile: Tile, value: Any, row: int, col: int) -> Any:
@@ -77,7 +87,7 @@ def full(_: Any, value: Any, rows: Any, cols: Any) -> Any:
     """A tile of one scalar, or of copies of one vector."""
     is_vector = isinstance(value, Tile)
     dtype = value.dtype if is_vector else types.unliteral(value)
-    tile = Tile(dtype, rows.literal_value, cols.literal_value)
+    tile = Tile(dtype, rows.literal_value, cols.literal_value, value.lanes if is_vector else LANES)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = builder.extract_value(values[0], 0) if is_vector else splat(builder, values[0])
@@ -89,7 +99,7 @@ def full(_: Any, value: Any, rows: Any, cols: Any) -> Any:
 @operation
 def transpose(_: Any, tile: Tile) -> Any:
     """Swap the rows and columns of the grid. The vectors stay as they are."""
-    result = Tile(tile.dtype, tile.cols, tile.rows)
+    result = Tile(tile.dtype, tile.cols, tile.rows, tile.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vectors = [vector_at(builder, tile, values[0], col, row) for row, col in result.cells]

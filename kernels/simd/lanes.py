@@ -1,0 +1,89 @@
+"""Moving values between the lanes of tiles."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from .tile import INT32, Tile, operation, shuffle, vector_at
+
+_SEGMENT_BITS = 128  # AVX2 shifts values cheaply only inside a segment of this size.
+
+
+def _last_lane(builder: Any, vector: Any) -> Any:
+    lanes = vector.type.count
+    return shuffle(builder, vector, vector, [lanes - 1] * lanes)
+
+
+@operation
+def repeat_last(_: Any, tile: Tile) -> Any:
+    """One vector that repeats the last value of a row."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        last = vector_at(builder, tile, values[0], 0, tile.cols - 1)
+        return cgutils.pack_array(builder, [_last_lane(builder, last)])
+
+    return Tile(tile.dtype, lanes=tile.lanes), emit
+
+
+@operation
+def running_sums(_: Any, tile: Tile) -> Any:
+    """The cumulative sums along a tile of one row. Integers wrap."""
+    lanes = tile.lanes
+    segment = min(lanes, _SEGMENT_BITS // tile.dtype.bitwidth)
+
+    def source(lane: int, reach: int) -> int:
+        """The lane to add to one that holds the sum of `reach` values. `lanes` is a zero."""
+        if reach < segment:
+            return lane - reach if lane % segment >= reach else lanes
+        return lane // reach * reach - 1 if lane & reach else lanes
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        add = builder.fadd if isinstance(tile.dtype, types.Float) else builder.add
+        vectors: list[Any] = []
+        for col in range(tile.cols):
+            vector = vector_at(builder, tile, values[0], 0, col)
+            for doubling in range(lanes.bit_length() - 1):
+                picks = [source(lane, 2**doubling) for lane in range(lanes)]
+                vector = add(vector, shuffle(builder, vector, vector.type(None), picks))
+            vectors.append(add(vector, _last_lane(builder, vectors[-1])) if col else vector)
+        return cgutils.pack_array(builder, vectors)
+
+    return Tile(tile.dtype, 1, tile.cols, lanes), emit
+
+
+@operation
+def pack_pairs(_: Any, low: Tile, high: Tile) -> Any:
+    """Join two dense rows of int16 into one of int32, as `multiply_add_pairs` takes them."""
+    if low != high or low.dtype != types.int16:
+        raise TypeError(f"cannot pack {low} with {high}")
+    half = low.lanes // 2
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vectors = []
+        for col in range(low.cols):
+            sides = [vector_at(builder, low, value, 0, col) for value in values]
+            for first in (0, half):
+                picks = [first + lane // 2 + lane % 2 * low.lanes for lane in range(low.lanes)]
+                pairs = shuffle(builder, sides[0], sides[1], picks)
+                vectors.append(builder.bitcast(pairs, ir.VectorType(INT32, half)))
+        return cgutils.pack_array(builder, vectors)
+
+    return Tile(types.int32, 1, 2 * low.cols, half), emit
+
+
+@operation
+def deal_rows(_: Any, tile: Tile, hands: Any) -> Any:
+    """Deal out each row, a value at a time, to `hands` rows of shorter vectors."""
+    count = hands.literal_value
+    result = Tile(tile.dtype, tile.rows * count, tile.cols, tile.lanes // count)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vectors = []
+        for row, col in result.cells:
+            vector = vector_at(builder, tile, values[0], row // count, col)
+            vectors.append(shuffle(builder, vector, vector, range(row % count, tile.lanes, count)))
+        return cgutils.pack_array(builder, vectors)
+
+    return result, emit
