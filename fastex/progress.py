@@ -4,9 +4,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 
-type Stage = AbstractContextManager[Callable[[int], None]]
+type Advance = Callable[[int], None]  # Counts so many more steps as done.
+type Stage = AbstractContextManager[Advance]
+type Display = Callable[[str, int], Stage]  # Opens a stage, given its description and its steps.
 
-display: ContextVar[Callable[[str, int], Stage] | None] = ContextVar("display", default=None)
+display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def stage(description: str, total: int) -> Stage:

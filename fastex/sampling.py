@@ -1,27 +1,31 @@
 """Drawing descriptors and images at random, with every class treated alike."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .checks import valid_labels
 from .typing import Array
 
-_ENOUGH_PER_GAUSSIAN = 256
+_ENOUGH_PER_GAUSSIAN = 256  # Descriptors. With fewer, balance would cost the mixture its accuracy.
 
 
 class SamplePlan:
     """Shares `size` descriptors equally among classes, and a class's share among its items."""
 
-    def __init__(self, n_items: int, y: Any, size: int, generator: np.random.Generator) -> None:
+    def __init__(
+        self, n_items: int, y: ArrayLike | None, size: int, generator: np.random.Generator
+    ) -> None:
         classes = _classes(n_items, y)
         order = shuffled_by_class(classes, generator)
-        self._members = np.split(order, np.bincount(classes).cumsum()[:-1])
+        class_ends = np.bincount(classes).cumsum()
+        self._members = np.split(order, class_ends[:-1])
         self._quotas = np.empty(n_items, np.int64)
         for members in self._members:
             share = max(1, size // len(self._members))
-            self._quotas[members] = np.diff(np.arange(len(members) + 1) * share // len(members))
-        self._generator, self._seed = generator, int(generator.integers(2**63))
+            running_totals = np.arange(len(members) + 1) * share // len(members)
+            self._quotas[members] = np.diff(running_totals)
+        self._generator = generator
+        self._seed = int(generator.integers(2**63))
 
     def choose(self, item: int, n_descriptors: int) -> Array:
         """The sorted positions to take from one item, whichever thread asks."""
@@ -34,29 +38,42 @@ class SamplePlan:
 
         If a class could not fill its share, the others shrink to match, while enough are left.
         """
-        sizes = [sum(len(samples[item]) for item in members) for members in self._members]
-        most = max(min(sizes), _ENOUGH_PER_GAUSSIAN * n_gaussians // len(sizes), 1)
-        pools = (np.concatenate([samples[item] for item in members]) for members in self._members)
-        return np.concatenate([subsample(pool, most, self._generator) for pool in pools])
+        sizes = np.array([len(sample) for sample in samples])
+        smallest_class = min(int(sizes[members].sum()) for members in self._members)
+        enough = _ENOUGH_PER_GAUSSIAN * n_gaussians // len(self._members)
+        most = max(smallest_class, enough, 1)
+        kept = []
+        for members in self._members:
+            pool = np.concatenate([samples[item] for item in members])
+            kept.append(subsample(pool, most, self._generator))
+        return np.concatenate(kept)
 
 
 def subsample(points: Array, size: int, generator: np.random.Generator) -> Array:
     """Up to `size` rows, drawn without replacement and kept in order."""
     if len(points) <= size:
         return points
-    return points.take(np.sort(generator.choice(len(points), size, replace=False)), axis=0)
+    chosen = generator.choice(len(points), size, replace=False)
+    return points.take(np.sort(chosen), axis=0)
 
 
-def balanced_subset(n_items: int, y: Any, size: int, generator: np.random.Generator) -> Array:
+def balanced_subset(
+    n_items: int, y: ArrayLike | None, size: int, generator: np.random.Generator
+) -> Array:
     """The sorted positions of up to `size` items, taken from each class in turn."""
     ranks = class_ranks(_classes(n_items, y), generator)
-    return np.sort(np.lexsort([generator.random(n_items), ranks])[:size])
+    tie_breaks = generator.random(n_items)
+    by_rank = np.lexsort([tie_breaks, ranks])
+    return np.sort(by_rank[:size])
 
 
 def class_ranks(labels: Array, generator: np.random.Generator) -> Array:
     """Each item's place in a shuffle of its own class."""
     order = shuffled_by_class(labels, generator)
-    return (np.arange(len(labels)) - labels[order].searchsorted(labels[order]))[order.argsort()]
+    sorted_labels = labels[order]
+    class_starts = sorted_labels.searchsorted(sorted_labels)
+    ranks = np.arange(len(labels)) - class_starts
+    return ranks[order.argsort()]
 
 
 def stratified_folds(labels: Array, n_folds: int, generator: np.random.Generator) -> Array:
@@ -65,10 +82,13 @@ def stratified_folds(labels: Array, n_folds: int, generator: np.random.Generator
 
 
 def shuffled_by_class(labels: Array, generator: np.random.Generator) -> Array:
+    """The items' positions, class after class, and in random order within each."""
     order = generator.permutation(len(labels))
     return order[np.argsort(labels[order], kind="stable")]
 
 
-def _classes(n_items: int, y: Any) -> Array:
-    labels = valid_labels("y", y, n_items) if np.ndim(y) == 1 else np.zeros(n_items)
+def _classes(n_items: int, y: ArrayLike | None) -> Array:
+    """Each item's class number. Without one label to an item, all are of one class."""
+    has_labels = y is not None and np.ndim(y) == 1
+    labels = valid_labels("y", y, n_items) if has_labels else np.zeros(n_items)
     return np.unique(labels, return_inverse=True)[1]

@@ -1,17 +1,25 @@
 """The rules for what an image and a mask are, applied once at each public function."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..io.arrays import ArraySource, is_plain_picture, real_array
+from ..io.arrays import ArraySource, Sliceable, is_plain_picture, real_array
 from ..io.bands import Selection, select
 from ..io.source import EVERYTHING, HUGE, Box, ImageError, Source
 from ..typing import Array
-lazy from . import pixels
+lazy from . import conversion
 
 BORDERS = ("reflect", "wrap", "constant")  # As in numpy.pad. The constant is 0.
+
+_FLOAT32_ROUNDING = 2.0**-24  # Half of the last of its 24 bits.
+_PICTURE_PLANES = [(1,), (3,), (4,)]  # Grey, RGB, and RGB with alpha or padding.
+_ONE_PLANE_ADVICE = (
+    "pass one plane, such as image[..., 0], or use a transformer for each band's features"
+)
+
+type Span = slice | Array  # Some rows, or some columns.
 
 
 class NothingCounts(ImageError):
@@ -32,13 +40,13 @@ class CheckedImage(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.array.shape[0], self.array.shape[1]
+        return self.array.shape[:2]
 
     @property
     def may_have_gaps(self) -> bool:
         return self.mask is not None or self.array.dtype.kind == "f"
 
-    def crop(self, rows: Any, cols: Any = slice(None)) -> CheckedImage:
+    def crop(self, rows: Span, cols: Span = slice(None)) -> CheckedImage:
         mask = None if self.mask is None else self.mask[rows, cols]
         return CheckedImage(self.array[rows, cols], mask, self.limit, self.rounding)
 
@@ -48,7 +56,15 @@ class CheckedImage(NamedTuple):
 
     def grey(self) -> Array:
         """The pixels as (H, W) float64 grey in stored units, with NaN where they do not count."""
-        return pixels.gapped_pixels(self)[0].astype(np.float64)
+        pixels = conversion.for_kernels(self.array)
+        grey = pixels.astype(np.float64) if pixels.ndim == 2 else conversion.luma(pixels)
+        if self.mask is not None:
+            np.putmask(grey, ~self.mask, np.nan)
+        if self.array.dtype.kind == "f":
+            within = conversion.within_limit(pixels, self.limit)
+            if within is not None:
+                np.putmask(grey, ~within, np.nan)
+        return grey
 
     def lacks(self, unit: str, side: int) -> NothingCounts:
         """The error for an image in which no square `unit` of this side counts."""
@@ -67,22 +83,23 @@ class Planes(tuple[CheckedImage, ...]):
     def shape(self) -> tuple[int, int]:
         return self[0].shape
 
-    def crop(self, rows: Any, cols: Any = slice(None)) -> Planes:
-        return Planes(plane.crop(rows, cols) for plane in self)
+    def crop(self, rows: Span, cols: Span = slice(None)) -> Planes:
+        return Planes([plane.crop(rows, cols) for plane in self])
 
     def within(self, mask: Array | None) -> Planes:
-        return self if mask is None else Planes(plane.within(mask) for plane in self)
+        return self if mask is None else Planes([plane.within(mask) for plane in self])
 
     def joined(self) -> Planes:
         """One (H, W, bands) image, in which a pixel counts if it does in every band."""
         if len(self) == 1:
             return self
         masks = [plane.mask for plane in self if plane.mask is not None]
+        mask = np.all(masks, axis=0) if masks else None
         array = np.dstack([plane.array for plane in self])
-        return Planes([self[0]._replace(array=array, mask=np.all(masks, 0) if masks else None)])
+        return Planes([self[0]._replace(array=array, mask=mask)])
 
 
-def valid_image(image: Any, mask: Any = None) -> CheckedImage:
+def valid_image(image: object, mask: object = None) -> CheckedImage:
     """Check the argument of a function of one grey or RGB picture."""
     checked = plain_picture(image)
     if checked is None:
@@ -91,34 +108,38 @@ def valid_image(image: Any, mask: Any = None) -> CheckedImage:
     return checked if mask is None else checked.within(valid_mask(mask, checked.shape))
 
 
-def plain_picture(image: Any, channel_axis: int = -1) -> CheckedImage | None:
+def plain_picture(image: object, channel_axis: int = -1) -> CheckedImage | None:
     """A short cut, which small images feel, for an array about which nothing needs deciding."""
     if is_plain_picture(image, channel_axis):
         return CheckedImage(image, None)
     if type(image) is np.ma.MaskedArray and image.ndim == 2 and image.dtype.kind in "biuf":
         hidden = np.ma.getmask(image)
-        return CheckedImage(np.asarray(image), ~hidden if isinstance(hidden, np.ndarray) else None)
+        mask = ~hidden if isinstance(hidden, np.ndarray) else None
+        return CheckedImage(np.asarray(image), mask)
     return None
 
 
-def picture_source(image: Any) -> tuple[ArraySource, Selection]:
+def picture_source(image: Sliceable) -> tuple[ArraySource, Selection]:
     """Check that an array, which may be lazy, is one grey or RGB picture."""
     shape = tuple(image.shape)
-    advice = "pass one plane, such as image[..., 0], or use a transformer for each band's features"
-    if len(shape) != 2 and shape[2:] not in [(1,), (3,), (4,)]:
-        raise ImageError(f"image has shape {shape}, and is not (H, W) grey or RGB: {advice}")
+    if len(shape) != 2 and shape[2:] not in _PICTURE_PLANES:
+        raise ImageError(
+            f"image has shape {shape}, and is not (H, W) grey or RGB: {_ONE_PLANE_ADVICE}"
+        )
     source = ArraySource(image)
-    selection = select(source, None)
+    selection = select(source, channel=None)
     if not selection.is_picture:
         raise ImageError(
             "image has four bands, as its fourth plane is neither constant nor a mask: "
-            f"pass image[..., :3] for its RGB, or else {advice}"
+            f"pass image[..., :3] for its RGB, or else {_ONE_PLANE_ADVICE}"
         )
     return source, selection
 
 
-def valid_mask(mask: Any, shape: tuple[int, int]) -> Array:
-    mask = np.asarray(np.ma.filled(mask, False))
+def valid_mask(mask: object, shape: tuple[int, int]) -> Array:
+    """Check a caller's mask. Where it is itself masked, pixels do not count."""
+    if type(mask) is not np.ndarray:
+        mask = np.asarray(np.ma.filled(mask, False))  # type: ignore[call-overload]
     if mask.dtype != bool or mask.shape != shape:
         raise ValueError(
             f"mask must be a boolean array of shape {shape}, True where pixels "
@@ -128,13 +149,14 @@ def valid_mask(mask: Any, shape: tuple[int, int]) -> Array:
 
 
 def read_planes(source: Source, selection: Selection, box: Box = EVERYTHING) -> Planes:
+    """Read a rectangle of the chosen bands: RGB as one picture, and any others one by one."""
     values, missing = selection.read(source, box)
-    if selection.is_picture and values.shape[2] == 3:
-        return Planes([CheckedImage(values, None if missing is None else ~missing[..., 0])])
-    return Planes(
-        CheckedImage(values[..., band], None if missing is None else ~missing[..., band])
-        for band in range(values.shape[2])
-    )
+    is_rgb = selection.is_picture and values.shape[2] == 3
+    planes = []
+    for band in range(1 if is_rgb else values.shape[2]):
+        mask = None if missing is None else ~missing[..., band]
+        planes.append(CheckedImage(values if is_rgb else values[..., band], mask))
+    return Planes(planes)
 
 
 def for_estimators(planes: Sequence[CheckedImage]) -> Planes:
@@ -144,8 +166,8 @@ def for_estimators(planes: Sequence[CheckedImage]) -> Planes:
     rounding, so that an 8-bit picture keeps its ties when it is divided by 255.
     """
     dtype = planes[0].array.dtype
-    rounding = 2.0**-24 if dtype.kind == "f" and dtype.itemsize <= 4 else 0.0
-    return Planes(CheckedImage(plane.array, plane.mask, HUGE, rounding) for plane in planes)
+    rounding = _FLOAT32_ROUNDING if dtype.kind == "f" and dtype.itemsize <= 4 else 0.0
+    return Planes([CheckedImage(plane.array, plane.mask, HUGE, rounding) for plane in planes])
 
 
 def as_array(image: CheckedImage) -> Array:

@@ -1,6 +1,7 @@
 """The lowest and highest values of an image, apart from a few wild ones such as hot pixels."""
 
 import itertools
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,11 +9,12 @@ import numpy as np
 
 from ..typing import Array
 
-_MOST_WILD = 1024
+_MOST_WILD = 1024  # However large the image, so that its tails stay short.
 _NEIGHBOURS = 16  # How closely these follow each other shows how long a tail is by nature.
 _LEAST_GAP = 0.2  # As a share of the span of the other values.
 _SURE_GAP = 2  # Likewise. No tail is long enough to explain one so wide.
-_GAP_FACTOR = 3
+_GAP_FACTOR = 3  # How many times wider than those beside it a gap must be.
+_LEAST_INNER = 3  # In a solid object, more than one pixel in so many is off its outline.
 # A glimpse has the extremes of so many interleaved groups. No usual width makes them columns.
 _GROUPS = 16 * 67
 
@@ -32,6 +34,7 @@ class Tails(NamedTuple):
 
 
 def tail_length(size: int) -> int:
+    """How many values to keep from each end of so many."""
     return _most_wild(size) + _NEIGHBOURS + 1
 
 
@@ -40,8 +43,10 @@ def glimpse_tails(values: Array, length: int) -> Tails:
     if len(values) <= _GROUPS:
         return find_tails(values, length)
     whole = len(values) // _GROUPS * _GROUPS
-    groups, rest = values[:whole].reshape(-1, _GROUPS), values[whole:]
-    lowest, highest = (np.concatenate([end(groups, axis=0), rest]) for end in (np.min, np.max))
+    groups = values[:whole].reshape(-1, _GROUPS)
+    rest = values[whole:]
+    lowest = np.concatenate([groups.min(axis=0), rest])
+    highest = np.concatenate([groups.max(axis=0), rest])
     return Tails(len(values), np.sort(lowest)[:length], np.sort(highest)[-length:])
 
 
@@ -57,30 +62,38 @@ def plain_extremes(glimpses: Sequence[Tails]) -> Extremes | None:
     most = _most_wild(size)
     if len(lowest) <= most:
         return None
-    ends = lowest[: most + 1].tolist(), highest[: most + 1].tolist()  # Quicker, for so few.
-    widest = max((abs(a - b) for end in ends for a, b in itertools.pairwise(end)), default=0)
-    is_plain = widest <= _LEAST_GAP * (ends[1][-1] - ends[0][-1])
-    return Extremes(ends[0][0], ends[1][0], False) if is_plain else None
+    rising = lowest[: most + 1].tolist()  # Lists are quicker, for so few.
+    falling = highest[: most + 1].tolist()
+    low_gaps = map(operator.sub, rising[1:], rising, strict=False)
+    high_gaps = map(operator.sub, falling, falling[1:], strict=False)
+    widest = max(itertools.chain(low_gaps, high_gaps), default=0)
+    is_plain = widest <= _LEAST_GAP * (falling[-1] - rising[-1])
+    return Extremes(rising[0], falling[0], has_wild=False) if is_plain else None
 
 
 def tame_extremes(parts: Sequence[Tails]) -> Extremes:
     """The extremes of all these parts' values, less a few that a wide gap parts from the rest."""
     size, lowest, highest = _joined(parts)
     if not size:
-        return Extremes(0.0, 0.0, False)
+        return Extremes(low=0.0, high=0.0, has_wild=False)
     most = _most_wild(size)
     n_low = _count_wild(-lowest, -highest[most], size)
     n_high = _count_wild(highest, lowest[most], size)
-    return Extremes(float(lowest[n_low]), float(highest[n_high]), n_low + n_high > 0)
+    return Extremes(float(lowest[n_low]), float(highest[n_high]), has_wild=n_low + n_high > 0)
 
 
 def unless_an_object(extremes: Extremes, points: Array, values: Array) -> Extremes:
     """Take back the wild pixels, at `points`, if they make up a solid object with a texture."""
     places = set(map(tuple, points.tolist()))
-    n_inner = sum({(y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)} <= places for y, x in places)
-    if 3 * n_inner <= len(places) or values.min() == values.max():
+    n_inner = 0
+    for y, x in places:
+        neighbours = {(y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)}
+        n_inner += neighbours <= places
+    if _LEAST_INNER * n_inner <= len(places) or values.min() == values.max():
         return extremes
-    return Extremes(min(extremes.low, values.min()), max(extremes.high, values.max()), False)
+    low = min(extremes.low, values.min())
+    high = max(extremes.high, values.max())
+    return Extremes(low, high, has_wild=False)
 
 
 def _joined(parts: Sequence[Tails]) -> Tails:
@@ -89,8 +102,8 @@ def _joined(parts: Sequence[Tails]) -> Tails:
         size, lowest, highest = parts[0]
     else:
         size = sum(part.size for part in parts)
-        lowest = np.sort(np.concatenate([[], *(part.lowest for part in parts)]))
-        highest = np.sort(np.concatenate([[], *(part.highest for part in parts)]))
+        lowest = np.sort(np.concatenate([part.lowest for part in parts] or [np.empty(0)]))
+        highest = np.sort(np.concatenate([part.highest for part in parts] or [np.empty(0)]))
     return Tails(size, lowest.astype(np.float64), highest[::-1].astype(np.float64))
 
 
@@ -102,12 +115,15 @@ def _most_wild(size: int) -> int:
 @np.errstate(over="ignore")
 def _count_wild(falling: Array, floor: float, size: int) -> int:
     """How many of the highest values are wild. `floor` is the other end of the range."""
-    most, reach = _most_wild(size), min(_NEIGHBOURS, size // 8)
+    most = _most_wild(size)
+    reach = min(_NEIGHBOURS, size // 8)
     if falling[0] - falling[most] <= _LEAST_GAP * (falling[most] - floor):
         return 0
     steps = -np.diff(falling[: most + reach + 1])
-    gaps, rest = steps[:most], falling[1 : most + 1]
-    spans, spreads = rest - floor, rest - falling[reach + 1 : most + reach + 1]
+    gaps = steps[:most]
+    rest = falling[1 : most + 1]  # The highest value that a cut at each gap would leave.
+    spans = rest - floor
+    spreads = rest - falling[reach + 1 : most + reach + 1]
     # Among a few whole numbers, one step is a large share of the span.
     is_over_a_step = (gaps > spans) | (gaps > _GAP_FACTOR * steps[steps > 0].min())
     is_past_the_tail = (gaps > _GAP_FACTOR * spreads) | (gaps > _SURE_GAP * spans)

@@ -1,15 +1,14 @@
 """From a checked image to what kernels read: contiguous planes, a strip of rows at a time."""
 
-import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from ..kernels import masks, tones
+from ..kernels import masks
 from ..kernels.runtime import map_ranges, sum_ranges
 from ..typing import Array
 from .checked import CheckedImage
+from .conversion import for_kernels, hsv_value, luma, within_limit
 from .extremes import (
     Extremes,
     Tails,
@@ -21,12 +20,17 @@ from .extremes import (
     unless_an_object,
 )
 
-_STRIP_PIXELS = 2**17
+# Such as `grey_pixels`: from an image, a top row and a bottom row, to that strip's pixels.
+type Conversion = Callable[[CheckedImage, int, int], Array]
+
+_STRIP_PIXELS = 2**17  # A megabyte of float64: about one core's second-level cache.
 
 
 def grid_shape(shape: tuple[int, ...], size: int, step: int = 1) -> tuple[int, int]:
     """Count the square windows, down and across, that have their corner at a multiple of `step`."""
-    return max(0, (shape[0] - size) // step + 1), max(0, (shape[1] - size) // step + 1)
+    n_rows = max(0, (shape[0] - size) // step + 1)
+    n_cols = max(0, (shape[1] - size) // step + 1)
+    return n_rows, n_cols
 
 
 def strip_height(width: int, at_least: int = 1) -> int:
@@ -36,44 +40,39 @@ def strip_height(width: int, at_least: int = 1) -> int:
 
 def grey_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
     """Rows `top` to `bottom` in grey, copied only if need be. Those that do not count stay in."""
-    pixels = _for_kernels(image.array[top:bottom])
-    if pixels.ndim == 2:
-        return pixels
-    grey = np.empty(pixels.shape[:2])
-    tones.grey(pixels.reshape(-1), grey.reshape(-1))
-    return grey
+    pixels = for_kernels(image.array[top:bottom])
+    return pixels if pixels.ndim == 2 else luma(pixels)
 
 
 def value_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
-    """As `grey_pixels`, but a colour becomes HSV's V."""
-    pixels = _for_kernels(image.array[top:bottom])
-    if pixels.ndim == 2:
-        return pixels
-    value = np.empty(pixels.shape[:2], pixels.dtype)
-    tones.value(pixels.reshape(-1), value.reshape(-1))
-    return value
+    """Rows `top` to `bottom` as one plane, in which a colour becomes HSV's V."""
+    pixels = for_kernels(image.array[top:bottom])
+    return pixels if pixels.ndim == 2 else hsv_value(pixels)
 
 
 def stored_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
-    """As `grey_pixels`, but a colour keeps its three values."""
-    return _for_kernels(image.array[top:bottom])
+    """Rows `top` to `bottom`, in which a colour keeps its three values."""
+    return for_kernels(image.array[top:bottom])
 
 
 def relative_pixels(image: CheckedImage, top: int, bottom: int) -> Array:
-    """As `grey_pixels`, but wide integers lose any offset, which would only add rounding."""
-    pixels = image.array[top:bottom]
-    if pixels.dtype.kind in "iu" and pixels.dtype.itemsize > 2:
+    """Rows `top` to `bottom` in grey. Wide integers lose any offset, which would add rounding."""
+    dtype = image.array.dtype
+    if dtype.itemsize > 2 and dtype.kind in "iu":
+        pixels = image.array[top:bottom]
         counted = pixels if image.mask is None else pixels[image.mask[top:bottom]]
         if counted.size:
-            offset = min(max(counted.min(), 0), counted.max())
-            return grey_pixels(CheckedImage(pixels - offset, None), 0, len(pixels))
+            nearest_to_zero = min(max(counted.min(), 0), counted.max())
+            shifted = CheckedImage(pixels - nearest_to_zero, mask=None)
+            return grey_pixels(shifted, 0, len(pixels))
     return grey_pixels(image, top, bottom)
 
 
-def gapped_pixels(image: CheckedImage, tone: Any = grey_pixels) -> tuple[Array, bool]:
-    """The whole image in one tone, with NaN where pixels do not count, and whether any is."""
+def gapped_pixels(image: CheckedImage, convert: Conversion = grey_pixels) -> tuple[Array, bool]:
+    """The whole image as one plane, with NaN where pixels do not count, and whether any is."""
     height = len(image.array)
-    pixels, valid = tone(image, 0, height), valid_pixels(image, 0, height)
+    pixels = convert(image, 0, height)
+    valid = valid_pixels(image, 0, height)
     if valid is None or valid.all():
         return pixels, False
     return np.where(valid, pixels, np.float32(np.nan)), True
@@ -83,12 +82,9 @@ def valid_pixels(image: CheckedImage, top: int, bottom: int) -> Array | None:
     """Mark the pixels that count in rows `top` to `bottom`. None means that all do."""
     valid = None if image.mask is None else np.ascontiguousarray(image.mask[top:bottom])
     if image.array.dtype.kind == "f":
-        pixels = _for_kernels(image.array[top:bottom])
-        if not masks.all_within(pixels.reshape(-1), image.limit):
-            within = np.abs(pixels) < image.limit
-            if pixels.ndim == 3:
-                within = functools.reduce(np.logical_and, np.moveaxis(within, 2, 0))
-            valid = within if valid is None else valid & within
+        within = within_limit(image.array[top:bottom], image.limit)
+        if within is not None:
+            return within if valid is None else valid & within
     return valid
 
 
@@ -105,19 +101,22 @@ def counted_area(image: CheckedImage) -> int:
     return sum_ranges(count, height, strip_height(width))
 
 
-def counted_extremes(image: CheckedImage, tone: Any = grey_pixels) -> Extremes:
+def counted_extremes(image: CheckedImage, convert: Conversion = grey_pixels) -> Extremes:
     """The extremes of the values that count, less a few that lie far from the rest."""
     height, width = image.shape
-    length = tail_length(3 * height * width)
+    length = tail_length(3 * height * width)  # A pixel has up to three values.
 
-    def tails(find: Callable[[Array, int], Tails]) -> list[Tails]:
+    def tails_of_strips(find: Callable[[Array, int], Tails]) -> list[Tails]:
         def strip(top: int, bottom: int) -> Tails:
-            pixels, valid = tone(image, top, bottom), valid_pixels(image, top, bottom)
-            return find((pixels if valid is None else pixels[valid]).reshape(-1), length)
+            pixels = convert(image, top, bottom)
+            valid = valid_pixels(image, top, bottom)
+            counted = pixels if valid is None else pixels[valid]
+            return find(counted.reshape(-1), length)
 
         return map_ranges(strip, height if width else 0, 2 * strip_height(width))
 
-    return plain_extremes(tails(glimpse_tails)) or tame_extremes(tails(find_tails))
+    plain = plain_extremes(tails_of_strips(glimpse_tails))
+    return plain or tame_extremes(tails_of_strips(find_tails))
 
 
 def grey_extremes(image: CheckedImage) -> Extremes:
@@ -126,13 +125,14 @@ def grey_extremes(image: CheckedImage) -> Extremes:
     if not extremes.has_wild:
         return extremes
 
-    def strip(top: int, bottom: int) -> tuple[Array, Array]:
-        grey = gapped_pixels(image.crop(slice(top, bottom)))[0].astype(np.float64)
+    def wild_pixels(top: int, bottom: int) -> tuple[Array, Array]:
+        grey = image.crop(slice(top, bottom)).grey()
         is_outside = (grey < extremes.low) | (grey > extremes.high)
         return np.argwhere(is_outside) + np.array([top, 0]), grey[is_outside]
 
-    strips = map_ranges(strip, image.shape[0], strip_height(image.shape[1]))
-    return unless_an_object(extremes, *map(np.concatenate, zip(*strips, strict=True)))
+    height, width = image.shape
+    points, values = zip(*map_ranges(wild_pixels, height, strip_height(width)), strict=True)
+    return unless_an_object(extremes, np.concatenate(points), np.concatenate(values))
 
 
 def without_wild_pixels(image: CheckedImage) -> CheckedImage:
@@ -145,13 +145,14 @@ def without_wild_pixels(image: CheckedImage) -> CheckedImage:
 
 def within_range(image: CheckedImage, low: float, high: float) -> CheckedImage:
     """The image without its pixels whose grey lies outside a range."""
-    inside = np.empty(image.shape, bool)
+    height, width = image.shape
+    inside = np.empty((height, width), bool)
 
     def strip(top: int, bottom: int) -> None:
         grey = grey_pixels(image, top, bottom)
         inside[top:bottom] = (grey >= np.float64(low)) & (grey <= np.float64(high))
 
-    map_ranges(strip, image.shape[0], strip_height(image.shape[1]))
+    map_ranges(strip, height, strip_height(width))
     return image.within(inside)
 
 
@@ -160,29 +161,3 @@ def whole_windows(valid: Array, size: int, step: int = 1) -> Array:
     whole = np.empty(grid_shape(valid.shape, size, step), bool)
     masks.whole_windows(valid, size, step, whole)
     return whole
-
-
-def _for_kernels(pixels: Array) -> Array:
-    """Convert to the narrowest of the four types that kernels are compiled for."""
-    if pixels.size > _STRIP_PIXELS // 2 and 0 < pixels.strides[0] < pixels.strides[1]:
-        pixels = _by_rows(pixels)
-    if pixels.dtype.char == "B":
-        return np.ascontiguousarray(pixels)
-    kind, size = pixels.dtype.kind, pixels.dtype.itemsize
-    dtype: Any
-    if kind in "bu" and size <= 2:
-        dtype = np.uint8 if size == 1 else np.uint16
-    else:
-        dtype = np.float32 if size <= (4 if kind == "f" else 2) else np.float64
-    if kind == "b":
-        pixels = pixels.view(np.uint8) != 0  # Pillow stores True as 255.
-    pixels = np.ascontiguousarray(pixels, dtype)
-    return pixels if pixels.flags.aligned else pixels.copy()
-
-
-def _by_rows(pixels: Array) -> Array:
-    """Reorder column-major pixels through a buffer, since far-apart columns fight for cache."""
-    out = np.empty(pixels.shape, pixels.dtype)
-    for top in range(0, len(pixels), 48):
-        out[top : top + 48] = pixels[top : top + 48].copy(order="K")
-    return out

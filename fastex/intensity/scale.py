@@ -17,7 +17,10 @@ from ..typing import Array
 # Between a quarter of the exposure, which a lamp may give, and an eighth, which is another scale.
 _MAX_RATIO = 5
 _MAX_DTYPE_RATIO = 16  # Between the training images of two dtypes.
-_TWELVE_BITS, FOURTEEN_BITS = 4097 / 65535, 2**14 / 65535  # Just past their peaks in uint16.
+_DIM_LIGHT_RATIO = 4  # A lamp may give as little as a quarter of the exposure.
+# Just past the peaks of so many bits, in uint16.
+_TWELVE_BITS = 4097 / 65535
+FOURTEEN_BITS = 2**14 / 65535
 
 
 class Peak(NamedTuple):
@@ -41,23 +44,32 @@ class Scale(NamedTuple):
 
     def limits(self, dtype: str) -> tuple[float, float]:
         """The lowest and the highest peak that an image of this dtype may have."""
-        brightest, is_new = self.brightest, dtype not in self.peaks
-        lowest, highest = (self.dimmest or 0) / _MAX_RATIO, brightest * _MAX_RATIO or np.inf
+        brightest = self.brightest
+        is_new = dtype not in self.peaks
         if self.dimmest is None:
             lowest = brightest / _MAX_DTYPE_RATIO if is_new else 0.0
-        elif dtype == "uint16":  # What fits in 12 bits gets no more room than dim light needs.
-            lowest = max(lowest, min(self.dimmest / 4, _TWELVE_BITS))
-        if is_new and dtype == "uint8" and self.peaks.keys() == {"uint16"}:
-            highest = 2 * brightest if 0 < brightest < FOURTEEN_BITS else highest
+        else:
+            lowest = self.dimmest / _MAX_RATIO
+            if dtype == "uint16":  # What fits in 12 bits gets no more room than dim light needs.
+                lowest = max(lowest, min(self.dimmest / _DIM_LIGHT_RATIO, _TWELVE_BITS))
+
+        highest = brightest * _MAX_RATIO or np.inf
+        follows_uint16 = is_new and dtype == "uint8" and self.peaks.keys() == {"uint16"}
+        if follows_uint16 and 0 < brightest < FOURTEEN_BITS:
+            highest = 2 * brightest  # The training images may have had 14 bits, and not dim light.
         return lowest, highest
 
     def widened(self, more: Iterable[Peak]) -> Scale:
-        peaks, dimmest, least = dict(self.peaks), self.dimmest, self.least
+        """The scale that has these images among its training images."""
+        peaks = dict(self.peaks)
+        dimmest = self.dimmest
+        least = self.least
         for one in more:
             peaks[one.dtype] = max(one.size, peaks.get(one.dtype, 0.0))
             if dimmest is not None and one.size:
                 dimmest = min(one.size, dimmest or np.inf)
-            least = None if least is None else min(one.least, least)
+            if least is not None:
+                least = min(one.least, least)
         return Scale(peaks, dimmest, least)
 
     def joined(self, other: Scale) -> Scale:
@@ -103,8 +115,10 @@ def training_gain(peaks: dict[str, float], parameter: str) -> float:
 
 
 def peak(image: CheckedImage) -> Peak:
+    """Measure how bright an image is."""
     low, high, _ = counted_extremes(image, stored_pixels)
-    return Peak(dtype_name(image.array.dtype), max(-low, high) * gain(image), low * gain(image))
+    factor = gain(image)
+    return Peak(dtype_name(image.array.dtype), size=max(-low, high) * factor, least=low * factor)
 
 
 def learn_scale[Result](
@@ -127,22 +141,25 @@ def training_scale(images: ImageSequence, peaks: Sequence[Peak]) -> Scale:
     reaches: dict[str, float] = {}
     for form, one in zip(forms, peaks, strict=True):
         reaches[form] = max(one.size, reaches.get(form, 0.0))
-    ((usual, _),) = Counter(forms).most_common(1)
-    reach = reaches[usual]
-    strangers = {
-        form
-        for form, size in reaches.items()
-        if size and reach and max(size / reach, reach / size) > _MAX_DTYPE_RATIO
-    }
-    most = {peaks[forms.index(usual)].dtype: reach}
+    usual_form, _ = Counter(forms).most_common(1)[0]
+    usual_reach = reaches[usual_form]
+    usual_dtype = peaks[forms.index(usual_form)].dtype
+    strangers = {form for form, reach in reaches.items() if _are_far_apart(reach, usual_reach)}
 
     def check(index: int) -> None:
         if forms[index] in strangers:
-            raise ImageError(f"is {both_ranges(peaks[index].dtype, reaches[forms[index]], most)}")
+            reach = reaches[forms[index]]
+            ranges = both_ranges(peaks[index].dtype, reach, {usual_dtype: usual_reach})
+            raise ImageError(f"is {ranges}")
 
     if strangers:
         images.each("Checking scales", check)
-    return Scale({}, 0.0, 0.0).widened(peaks)
+    return Scale(peaks={}, dimmest=0.0, least=0.0).widened(peaks)
+
+
+def _are_far_apart(first: float, second: float) -> bool:
+    """Whether two peaks are on different scales. A peak of zero shows none."""
+    return bool(first and second and max(first / second, second / first) > _MAX_DTYPE_RATIO)
 
 
 def _forms(peaks: Sequence[Peak]) -> list[str]:
@@ -154,16 +171,19 @@ def _forms(peaks: Sequence[Peak]) -> list[str]:
     has_fractions = any(1 / 2 < one.size < 1 for one in peaks)
     large = [one.size for one in peaks if one.size > 1]
     if has_fractions and large and min(large) > _MAX_DTYPE_RATIO and 128 <= max(large) <= 255:
-        return [one.dtype + " of 0–255" * (one.size > 1) for one in peaks]
+        return [f"{one.dtype} of 0–255" if one.size > 1 else one.dtype for one in peaks]
     return [one.dtype for one in peaks]
 
 
 def magnitude(pixels: Array) -> float:
-    least = 0 if pixels.dtype.kind == "u" else np.fmin.reduce(pixels, None).item()
-    return float(max(-least, np.fmax.reduce(pixels, None).item()))
+    """The largest size of a stored value, passing over NaN."""
+    least = 0 if pixels.dtype.kind == "u" else np.fmin.reduce(pixels, axis=None).item()
+    greatest = np.fmax.reduce(pixels, axis=None).item()
+    return float(max(-least, greatest))
 
 
 def both_ranges(dtype: str, value: float, trained: dict[str, float]) -> str:
+    """The words that set an image's range beside that of the training images."""
     usual = max(trained, key=trained.__getitem__)
     return (
         f"{dtype} of range 0–{value:.4g}, but the {usual} training images have range "
@@ -177,6 +197,6 @@ def valid_scale(peaks: object, dimmest: object, least: object) -> None:
     if not values or not all(isinstance(value, float) and value >= 0 for value in values):
         raise ValueError("peaks_ must give a peak for each dtype")
     if dimmest is not None:
-        valid_number("dimmest_", dimmest, 0)
+        valid_number("dimmest_", dimmest, low=0)
     if least is not None:
-        valid_number("least_", least, -np.inf)
+        valid_number("least_", least, low=-np.inf)

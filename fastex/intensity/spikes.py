@@ -6,8 +6,10 @@ from ..image.checked import CheckedImage
 from .scale import gain, magnitude
 
 REACH = 1  # How far away a pixel can be and still decide whether another is a spike.
-_SPIKE_RATIO = 5
-_AROUND = np.array([(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx])
+_SPIKE_RATIO = 5  # As far above the training peak as a whole image may be.
+# Where a pixel's eight neighbours are in an array that has been padded by one, as columns.
+_DOWN = np.array([0, 0, 0, 1, 1, 2, 2, 2])[:, np.newaxis]
+_ACROSS = np.array([0, 1, 2, 0, 2, 0, 1, 2])[:, np.newaxis]
 
 
 def without_spikes(image: CheckedImage, peak: float) -> CheckedImage:
@@ -15,7 +17,8 @@ def without_spikes(image: CheckedImage, peak: float) -> CheckedImage:
 
     So single pixels and pairs are clipped, and lines and objects stay as they are.
     """
-    pixels, bound = image.array, np.float64(_SPIKE_RATIO * peak / gain(image))
+    pixels = image.array
+    bound = np.float64(_SPIKE_RATIO * peak / gain(image))
     if not bound or not pixels.size or pixels.dtype.kind == "b" or magnitude(pixels) <= bound:
         return image
 
@@ -23,12 +26,13 @@ def without_spikes(image: CheckedImage, peak: float) -> CheckedImage:
     sizes[~(sizes < np.float64(image.limit))] = 0
     if image.mask is not None:
         sizes[~image.mask] = 0
-    rows, cols, *colours = places = np.nonzero(sizes > bound)
+    places = np.nonzero(sizes > bound)
+    rows, cols, *colours = places
     if not len(rows):
         return image
 
     padded = np.pad(sizes, [(1, 1), (1, 1), (0, 0)][: sizes.ndim])
-    neighbours = padded[rows + 1 + _AROUND[:, :1], cols + 1 + _AROUND[:, 1:], *colours]
+    neighbours = padded[rows + _DOWN, cols + _ACROSS, *colours]
     second_largest = np.sort(neighbours, axis=0)[-2].astype(np.float64)
     most = np.maximum(bound, _SPIKE_RATIO * second_largest)
     clipped = pixels.copy()

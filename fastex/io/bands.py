@@ -7,21 +7,29 @@ the decision as a `Layout`.
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..checks import valid_choice, valid_int
 from ..typing import Array
-from .source import EVERYTHING, Box, Form, ImageError, Source, either, tiles
+from .source import EVERYTHING, Box, Form, ImageError, Piece, Source, either, tiles
 
 type Channel = int | tuple[int, ...] | Literal["all"] | None
 type Role = Literal["constant", "mask", "band"]
 
-_FOURTH = 3
+_FOURTH = 3  # Counted from 0.
 _MOST_SOFT = 0.15  # The share of a mask that may be neither clear nor opaque, as at soft edges.
 _ENOUGH_TILES = 16  # Of a huge image: so many in which the fourth plane varies settle its role.
 _LEAST_BAND_VOTES = 0.1  # Fewer are cut-outs with unusually soft edges.
+_GLANCE_STEP = 8  # Every so many pixels show more than one colour in nearly any real picture.
+
+
+class Look(NamedTuple):
+    """What one training image says about the layout."""
+
+    form: Form
+    fourth: Role | None = None
 
 
 class Layout(NamedTuple):
@@ -52,7 +60,8 @@ class Selection(NamedTuple):
             # A real pixel may have 0, or any 8-bit value, in one of red, green and blue.
             is_common = source.nodata == 0 or (source.nodata is not None and values.itemsize == 1)
             combine = np.logical_and if is_common else np.logical_or
-            missing = combine(combine(missing[..., :1], missing[..., 1:2]), missing[..., 2:])
+            in_red_green = combine(missing[..., :1], missing[..., 1:2])
+            missing = combine(in_red_green, missing[..., 2:])
         if alpha is not None and self.is_drawing:
             values = np.repeat(alpha[..., None], values.shape[2], axis=2)
         elif alpha is not None:
@@ -61,31 +70,34 @@ class Selection(NamedTuple):
             return values, None
         return values, np.broadcast_to(missing, values.shape)
 
-    def _read_with_alpha(self, source: Source, box: Box) -> tuple[Array, Any, Any]:
+    def _read_with_alpha(self, source: Source, box: Box) -> Piece:
         if self.role != "mask":
-            values, missing, alpha = source.read(box, self.bands)
-            return values, missing, alpha if self.uses_alpha else None
+            piece = source.read(box, self.bands)
+            ignores_alpha = piece.alpha is not None and not self.uses_alpha
+            return piece._replace(alpha=None) if ignores_alpha else piece
         values, missing, _ = source.read(box, (*self.bands, _FOURTH))
-        return values[..., :-1], None if missing is None else missing[..., :-1], values[..., -1]
+        if missing is not None:
+            missing = missing[..., :-1]
+        return Piece(values[..., :-1], missing, alpha=values[..., -1])
 
 
-def valid_channel(channel: Any) -> Channel:
+def valid_channel(channel: object) -> Channel:
     if channel is None:
         return None
     if isinstance(channel, str) and channel == "all":
         return "all"
     if isinstance(channel, int | np.integer):
-        return valid_int("channel", channel, 0)
-    is_sequence = isinstance(channel, list | tuple | range) or np.ndim(channel) == 1
-    if not is_sequence or not len(channel):
+        return valid_int("channel", channel, low=0)
+    several = channel if isinstance(channel, list | tuple | range) else np.asanyarray(channel)
+    if getattr(several, "ndim", 1) != 1 or not len(several):
         raise ValueError(f"channel must be a number from 0, several, or 'all', not {channel!r}")
-    bands = tuple(valid_int("each of channel", band, 0) for band in channel)
+    bands = tuple(valid_int("each of channel", band, low=0) for band in several)
     if len(set(bands)) < len(bands):
         raise ValueError(f"channel names a band twice: {channel!r}")
     return bands
 
 
-def valid_layout(layout: Any) -> Layout:
+def valid_layout(layout: object) -> Layout:
     """Check a layout that has been stored."""
     if not isinstance(layout, Layout) or not isinstance(valid_channel(layout.bands), tuple | None):
         raise ValueError("layout_ must list the bands")
@@ -101,36 +113,22 @@ def channel_for(source: Source, channel: Channel) -> Channel:
 
 def select(source: Source, channel: Channel, layout: Layout | None = None) -> Selection:
     """Choose the bands of one image: by its own look, or to match an estimator's `layout`."""
-    learnt = layout and layout.fourth
-    role: Role | None = None
-    if source.form.is_fourth_in_doubt:
-        if learnt == "band" or _names_the_fourth(channel):
-            role = "band"
-        elif learnt == "mask":
-            role = "mask"
-        elif learnt == "ignored":
-            role = "constant"
-        else:
-            role = fourth_role(source)
-            if role == "band" and learnt == "constant":
-                role = "constant"
-            elif role == "constant" and layout and _names_the_fourth(layout.bands):
-                role = "band"
-
+    role = _choose_role(source, channel, layout) if source.form.is_fourth_in_doubt else None
     bands, is_picture = _choose(source.form, channel, role)
     if layout is not None:
         _check_layout(layout, len(bands), is_picture)
         is_picture = layout.bands is None
-    uses_alpha = role == "mask" or (source.has_alpha and learnt != "ignored")
+    ignores_alpha = layout is not None and layout.fourth == "ignored"
+    uses_alpha = role == "mask" or (source.has_alpha and not ignores_alpha)
     selection = Selection(bands, is_picture, role, uses_alpha)
     if uses_alpha and _is_drawing(source, selection):
         return selection._replace(is_drawing=True)
     return selection
 
 
-def learn_layout(looks: Sequence[tuple[Form, Role | None]], channel: Channel) -> Layout:
-    """The layout of most training images, each given as its form and its fourth plane's role."""
-    votes = Counter(role for _, role in looks)
+def learn_layout(looks: Sequence[Look], channel: Channel) -> Layout:
+    """The layout of most training images."""
+    votes = Counter(look.fourth for look in looks)
     fourth: Role | None = None
     if votes["band"] > _LEAST_BAND_VOTES * (votes["band"] + votes["mask"]):
         fourth = "band"
@@ -140,28 +138,30 @@ def learn_layout(looks: Sequence[tuple[Form, Role | None]], channel: Channel) ->
         fourth = "band"
 
     choices = Counter[tuple[int, ...] | None]()
-    for form, count in Counter(form for form, _ in looks).items():
+    for form, count in Counter(look.form for look in looks).items():
         with suppress(ImageError):  # That image fails by name when it is read.
             bands, is_picture = _choose(form, channel, fourth)
             choices[None if is_picture else bands] += count
     commonest = max(choices, key=choices.__getitem__, default=None)
     # Four bands that files declare must still be four when they come as an array.
-    return Layout(commonest, "band" if commonest and _FOURTH in commonest else fourth)
+    if commonest and _FOURTH in commonest:
+        fourth = "band"
+    return Layout(commonest, fourth)
 
 
 def fourth_role(source: Source) -> Role:
     """A fourth plane is ignored if constant, a mask if nearly all opaque or clear, else a band."""
     extremes: set[float] = set()
-    n_pixels = n_clear = n_varied_tiles = 0
+    n_pixels = 0
+    n_clear = 0
+    n_varied_tiles = 0
     n_brightest = Counter[float]()
     for box in tiles(source.size([_FOURTH])):
-        values, missing, _ = source.read(box, [_FOURTH])
-        plane = np.ascontiguousarray(values)
-        if missing is not None and (in_first := source.read(box, [0]).missing) is not None:
-            plane = plane[~(missing & in_first) | (plane == 0)]  # No-data of 255 is not "opaque".
+        plane = _fourth_values(source, box)
         if not plane.size:
             continue
-        low, high = (np.nan_to_num(end.reduce(plane, None)).item() for end in (np.fmin, np.fmax))
+        low = np.nan_to_num(np.fmin.reduce(plane, axis=None)).item()
+        high = np.nan_to_num(np.fmax.reduce(plane, axis=None)).item()
         extremes |= {low, high}
         n_pixels += plane.size
         n_clear += plane.size - int(np.count_nonzero(plane))
@@ -177,6 +177,35 @@ def fourth_role(source: Source) -> Role:
     n_soft = n_pixels - n_clear - n_opaque
     # A dark band with a few bright spots is nearly all "clear" too, but hardly any is opaque.
     return "mask" if n_soft <= _MOST_SOFT * n_pixels and n_soft < n_opaque else "band"
+
+
+def _fourth_values(source: Source, box: Box) -> Array:
+    """The fourth plane, less no-data that would pass for opaque, as 255 would."""
+    values, missing, _ = source.read(box, [_FOURTH])
+    plane = np.ascontiguousarray(values)
+    if missing is None:
+        return plane
+    missing_in_first = source.read(box, [0]).missing
+    if missing_in_first is None:
+        return plane
+    return plane[~(missing & missing_in_first) | (plane == 0)]
+
+
+def _choose_role(source: Source, channel: Channel, layout: Layout | None) -> Role:
+    """The role of a fourth plane in doubt. What an estimator has learnt outranks how it looks."""
+    learnt = layout.fourth if layout else None
+    if learnt == "band" or _names_the_fourth(channel):
+        return "band"
+    if learnt == "mask":
+        return "mask"
+    if learnt == "ignored":
+        return "constant"
+    role = fourth_role(source)
+    if role == "band" and learnt == "constant":
+        return "constant"
+    if role == "constant" and layout and _names_the_fourth(layout.bands):
+        return "band"
+    return role
 
 
 def _names_the_fourth(channel: Channel) -> bool:
@@ -215,11 +244,14 @@ def _is_drawing(source: Source, selection: Selection) -> bool:
     """Whether all that is visible has one colour, and the alpha varies."""
     if source.form.kind != "picture":
         return False
-    colours = selection._replace(bands=tuple(range(min(source.form.n_bands, 3))))
-    colour, alphas = None, set[float]()
+    n_colours = min(source.form.n_bands, 3)
+    colours = selection._replace(bands=tuple(range(n_colours)))
+    colour = None
+    alphas: set[float] = set()
     for box in tiles(source.size(colours.bands)):
         values, _, alpha = colours._read_with_alpha(source, box)
-        for skip in (8, 1):  # A glance is enough for nearly any real picture.
+        assert alpha is not None
+        for skip in (_GLANCE_STEP, 1):
             visible = values[::skip, ::skip][alpha[::skip, ::skip] != 0]
             if len(visible):
                 colour = visible[0] if colour is None else colour

@@ -10,18 +10,43 @@ import numpy as np
 
 from ..typing import Array
 
-type Box = tuple[slice, slice]
+type Box = tuple[slice, slice]  # Rows, then columns.
+type Kind = Literal["picture", "bands", "stack"]
 
 EVERYTHING: Box = slice(None), slice(None)
 HUGE = 1e30  # Floats of this size, such as −3.4e38, stand for no data.
 
-_TILE_SIDE = 512
-_SCATTERED_TILES = 64
-_ONE_TILE_PIXELS = 2048**2
+# The values of the orientation tag, in EXIF and TIFF, that ask for each step. They come in turn.
+ORIENTATION_TAG = 274
+TRANSPOSED = (5, 6, 7, 8)
+MIRRORED = (2, 3, 6, 7)
+UPSIDE_DOWN = (3, 4, 7, 8)
+
+_TILE_SIDE = 512  # The usual side of a GeoTIFF's own tiles.
+_SCATTERED_TILES = 64  # Most questions about a whole image are settled by so many.
+_ONE_TILE_PIXELS = 2048**2  # An image of up to this size is no burden on memory.
+_UNSUPPORTED = re.compile("unsupported|not supported|not implemented|Python objects", re.IGNORECASE)
 
 
 class ImageError(ValueError):
-    """One image cannot be read or used. The message names it and says why."""
+    """One image cannot be read or used. The message names it and says why.
+
+    It is a `ValueError`. A file that is missing or may not be opened raises `OSError` instead.
+
+    Attributes
+    ----------
+    path : str or None
+        The file, if the error comes from `read_image` or `read_labels`.
+
+    Examples
+    --------
+    >>> import fastex
+    >>> try:
+    ...     fastex.lbp(np.zeros(5))
+    ... except fastex.ImageError as error:
+    ...     print(str(error).partition(":")[0])
+    image has shape (5,), and is not (H, W) grey or RGB
+    """
 
     path: str | None = None  # Set once the message begins with it.
 
@@ -33,7 +58,8 @@ def naming(path: str | None) -> Iterator[None]:
         yield
     except ImageError as error:
         if error.path is None and path is not None:
-            error.path, error.args = path, (f"{path}: {error}",)
+            error.path = path
+            error.args = (f"{path}: {error}",)
         raise
 
 
@@ -48,10 +74,7 @@ def decoding() -> Iterator[None]:
         if isinstance(error, OSError) and error.errno:
             raise
         cause = str(error.__cause__ or error)
-        is_unsupported = re.search(
-            "unsupported|not supported|not implemented|Python objects", cause, re.I
-        )
-        if is_unsupported or isinstance(error, NotImplementedError):
+        if _UNSUPPORTED.search(cause) or isinstance(error, NotImplementedError):
             raise ImageError(f"is a variant that is not supported: {cause}") from error
         raise ImageError(f"is cut off or damaged: {cause}") from error
 
@@ -64,7 +87,7 @@ class Form(NamedTuple):
     could be alpha, padding or near-infrared. Alpha that is beyond doubt is not counted as a band.
     """
 
-    kind: Literal["picture", "bands", "stack"]
+    kind: Kind
     n_bands: int
     is_fourth_in_doubt: bool = False
 
@@ -77,7 +100,8 @@ class Piece(NamedTuple):
     alpha: Array | None = None  # (rows, cols)
 
     def take(self, box: Box, bands: Sequence[int]) -> Piece:
-        index = *box, band_index(bands)
+        """Some bands of a rectangle within this one."""
+        index = (*box, band_index(bands))
         return Piece(
             self.values[index],
             None if self.missing is None else self.missing[index],
@@ -115,11 +139,12 @@ class Decoded(Source):
     """A file that has been decoded whole."""
 
     def __init__(self, whole: Piece, form: Form) -> None:
-        self.whole, self.form = whole, form
+        self.whole = whole
+        self.form = form
         self.has_alpha = whole.alpha is not None
 
     def size(self, bands: Sequence[int]) -> tuple[int, int]:
-        return self.whole.values.shape[0], self.whole.values.shape[1]
+        return self.whole.values.shape[:2]
 
     def read(self, box: Box, bands: Sequence[int]) -> Piece:
         return self.whole.take(box, bands)
@@ -127,8 +152,10 @@ class Decoded(Source):
 
 def band_index(bands: Sequence[int]) -> slice | list[int]:
     """An index for these bands: a slice if they are in a run, since that copies nothing."""
-    run = range(bands[0], bands[0] + len(bands))
-    return slice(run.start, run.stop) if tuple(bands) == tuple(run) else list(bands)
+    first = bands[0]
+    count = len(bands)
+    is_run = count == 1 or tuple(bands) == tuple(range(first, first + count))
+    return slice(first, first + count) if is_run else list(bands)
 
 
 def tiles(size: tuple[int, int]) -> Iterator[Box]:
@@ -136,18 +163,23 @@ def tiles(size: tuple[int, int]) -> Iterator[Box]:
 
     The rest come row by row, which is the quickest order for a file.
     """
-    if size[0] * size[1] <= _ONE_TILE_PIXELS:
+    height, width = size
+    if height * width <= _ONE_TILE_PIXELS:
         yield EVERYTHING
         return
-    counts = [max(1, side // _TILE_SIDE) for side in size]
-    spans = [
-        [slice(i * side // count, (i + 1) * side // count) for i in range(count)]
-        for count, side in zip(counts, size, strict=True)
-    ]
-    order = np.random.default_rng(0).permutation(counts[0] * counts[1])
-    for place in itertools.chain(order[:_SCATTERED_TILES], np.sort(order[_SCATTERED_TILES:])):
-        row, col = divmod(int(place), counts[1])
-        yield spans[0][row], spans[1][col]
+    rows = _even_spans(height)
+    cols = _even_spans(width)
+    order = np.random.default_rng(0).permutation(len(rows) * len(cols))
+    scattered = order[:_SCATTERED_TILES]
+    rest = np.sort(order[_SCATTERED_TILES:])
+    for place in itertools.chain(scattered, rest):
+        row, col = divmod(int(place), len(cols))
+        yield rows[row], cols[col]
+
+
+def _even_spans(length: int) -> list[slice]:
+    count = max(1, length // _TILE_SIDE)
+    return [slice(i * length // count, (i + 1) * length // count) for i in range(count)]
 
 
 def is_nodata(values: Array, nodata: float) -> Array:
@@ -171,11 +203,11 @@ def either(first: Array | None, second: Array | None) -> Array | None:
 
 def upright(pixels: Array, orientation: int | None) -> Array:
     """Apply the orientation tag of EXIF and TIFF."""
-    if orientation in (5, 6, 7, 8):
+    if orientation in TRANSPOSED:
         pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
+    if orientation in MIRRORED:
         pixels = pixels[:, ::-1]
-    if orientation in (3, 4, 7, 8):
+    if orientation in UPSIDE_DOWN:
         pixels = pixels[::-1]
     return pixels
 
@@ -183,9 +215,11 @@ def upright(pixels: Array, orientation: int | None) -> Array:
 def upright_piece(piece: Piece, orientation: int | None) -> Piece:
     if orientation in (None, 1):
         return piece
-    values, missing, alpha = (one if one is None else upright(one, orientation) for one in piece)
-    assert values is not None
-    return Piece(values, missing, alpha)
+    return Piece(
+        upright(piece.values, orientation),
+        None if piece.missing is None else upright(piece.missing, orientation),
+        None if piece.alpha is None else upright(piece.alpha, orientation),
+    )
 
 
 def stretch(values: Array, white: int) -> Array:

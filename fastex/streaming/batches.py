@@ -3,59 +3,76 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import Any
+
+lazy from distributed import Client, Future
 
 from ..progress import stage
 from .sequences import ImageFailures, ImageSequence
 
-cluster: ContextVar[Any] = ContextVar("cluster", default=None)  # A distributed.Client, or None.
+type Job[Result] = Callable[[ImageSequence], Result]
 
-_BATCH = 512
-_CLUSTER_BATCH = 64
+# Where batches run, if not in this process.
+cluster: ContextVar[Client | None] = ContextVar("cluster", default=None)
+
+_BATCH = 512  # Images: enough to keep every core busy.
+_CLUSTER_BATCH = 64  # Fewer, so that a folder is shared among many workers.
+_LEAST_BATCH = 16  # However long the vectors are, so that threads have some to share.
 _BATCH_VALUES = 2**24  # Many bands make long vectors, of which fewer are held at once.
+_TASKS_PER_THREAD = 4  # Submitted ahead, so that no worker waits for the next.
+_LEAST_THREADS = 4  # Counted on, since workers may still be joining.
 
 
-def map_batches(
-    job: Callable[[ImageSequence], Any],
-    images: ImageSequence,
-    description: str,
-    row_length: int = 1,
-) -> Iterator[Any]:
+def map_batches[Result](
+    job: Job[Result], images: ImageSequence, description: str, row_length: int = 1
+) -> Iterator[Result]:
     """Yield ``job(batch)`` in order. Any `ImageFailures` are raised together at the end."""
     if not images:
         raise ValueError("X has no images")
-    client, failures = cluster.get(), dict[int, str]()
-    size = min(_CLUSTER_BATCH if client else _BATCH, max(16, _BATCH_VALUES // row_length))
+    client = cluster.get()
+    most_in_memory = max(_LEAST_BATCH, _BATCH_VALUES // row_length)
+    size = min(_CLUSTER_BATCH if client else _BATCH, most_in_memory)
     batches = [images[start : start + size] for start in range(0, len(images), size)]
-    outcomes = (
-        _on_cluster(client, job, batches) if client else (_attempt(job, one) for one in batches)
-    )
+    outcomes = _on_cluster(client, job, batches) if client else _here(job, batches)
+
+    failures: dict[int, str] = {}
     with stage(description, len(images)) as advance:
-        for batch, (result, failed) in zip(batches, outcomes, strict=True):
-            failures.update(failed)
-            if not failures:
-                yield result
+        for batch, outcome in zip(batches, outcomes, strict=True):
+            if isinstance(outcome, _Failed):
+                failures.update(outcome)
+            elif not failures:
+                yield outcome
             advance(len(batch))
     if failures:
         raise ImageFailures(failures)
 
 
-def _attempt(
-    job: Callable[[ImageSequence], Any], batch: ImageSequence
-) -> tuple[Any, dict[int, str]]:
+class _Failed(dict[int, str]):
+    """The messages of a batch's failed images, by position."""
+
+
+def _attempt[Result](job: Job[Result], batch: ImageSequence) -> Result | _Failed:
     try:
-        return job(batch), {}
+        return job(batch)
     except ImageFailures as error:
-        return None, error.failures
+        return _Failed(error.failures)
 
 
-def _on_cluster(client: Any, job: Any, batches: list[ImageSequence]) -> Iterator[Any]:
-    # The job is the result of a task, and not scattered, so that a lost worker cannot lose it.
-    shared, waiting = client.submit(lambda: job, pure=False), deque[Any]()
-    most = 4 * max(sum(client.nthreads().values()), 4)
+def _here[Result](job: Job[Result], batches: list[ImageSequence]) -> Iterator[Result | _Failed]:
     for batch in batches:
-        waiting.append(client.submit(_attempt, shared, batch.detached(), pure=False))
-        if len(waiting) > most:
+        yield _attempt(job, batch)
+
+
+def _on_cluster[Result](
+    client: Client, job: Job[Result], batches: list[ImageSequence]
+) -> Iterator[Result | _Failed]:
+    # The job is the result of a task, and not scattered, so that a lost worker cannot lose it.
+    shared_job = client.submit(lambda: job, pure=False)
+    n_threads = sum(client.nthreads().values())
+    most_waiting = _TASKS_PER_THREAD * max(n_threads, _LEAST_THREADS)
+    waiting: deque[Future] = deque()
+    for batch in batches:
+        waiting.append(client.submit(_attempt, shared_job, batch.detached(), pure=False))
+        if len(waiting) > most_waiting:
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()

@@ -1,11 +1,11 @@
 """The `X` of an estimator: images or paths, read only as they are needed."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..image.checked import (
     read_planes,
 )
 from ..io.arrays import valid_axis
-from ..io.bands import Channel, Layout, channel_for, learn_layout, select, valid_channel
+from ..io.bands import Channel, Layout, Look, channel_for, learn_layout, select, valid_channel
 from ..io.reading import is_path, look_at, open_source
 from ..io.source import ImageError
 from ..kernels.runtime import map_ranges
@@ -27,7 +27,14 @@ from ..progress import stage
 from ..typing import Array
 
 _SURVEYED_IMAGES = 256  # Enough to tell what bands most images have.
-_CACHED_BYTES = 2**28
+_LOOKS_PER_TASK = 64  # A look at a file's header is too quick to hand to a thread alone.
+_CACHED_BYTES = 2**28  # Of decoded images, which each band's pass would otherwise read again.
+# The last of an array's three axes is one of bands if it has up to the first length, and a width
+# if it has over the second. Between them, it is one of bands if it is much the shortest.
+_SURELY_BANDS = 4
+_POSSIBLY_BANDS = 16
+
+type Items = Sequence[object] | Mapping[int, object] | Array  # Images, paths or `Planes`.
 
 
 class ImageFailures(ImageError):
@@ -35,15 +42,16 @@ class ImageFailures(ImageError):
 
     def __init__(self, failures: dict[int, str], empty: Iterable[int] = ()) -> None:
         super().__init__(failures[min(failures)])
-        self.failures, self.empty = failures, set(empty)  # Those in which nothing counts.
+        self.failures = failures
+        self.empty = set(empty)  # Those in which nothing counts.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImageSequence(Sequence[Any]):
     """A lazy sequence of arrays, each of which has a name for error messages."""
 
-    items: Any
-    positions: Array
+    items: Items
+    positions: Array  # Which of `items` are in this sequence.
     channel: Channel = None
     channel_axis: int = -1
     layout: Layout | None = None  # Without one, each image decides for itself.
@@ -55,7 +63,13 @@ class ImageSequence(Sequence[Any]):
     def __len__(self) -> int:
         return len(self.positions)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int | np.integer) -> Any: ...
+
+    @overload
+    def __getitem__(self, index: slice | Array | list[int]) -> ImageSequence: ...
+
+    def __getitem__(self, index: int | np.integer | slice | Array | list[int]) -> Any:
         """One array, or for a slice or an array of indices, a sequence that keeps their names."""
         if not isinstance(index, int | np.integer):
             return replace(self, positions=self.positions[index])
@@ -66,17 +80,11 @@ class ImageSequence(Sequence[Any]):
         return as_array(image)
 
     def planes(self, index: int | np.integer) -> Planes:
+        """Read one image's chosen bands."""
         position = int(self.positions[index])
         if self.cache and position in self.cache:
             return self.cache[position]
-        planes = self.items[position]
-        is_picture = self.channel is None and not (self.layout and self.layout.bands)
-        if is_picture and (picture := plain_picture(planes, self.channel_axis)):
-            planes = for_estimators([picture])
-        elif not isinstance(planes, Planes):
-            with open_source(planes, self.channel_axis) as source:
-                selection = select(source, channel_for(source, self.channel), self.layout)
-                planes = for_estimators(read_planes(source, selection))
+        planes = self._read(self.items[position])
         if self.restrict:
             planes = self.restrict(planes, position)
         if self.cache is not None:
@@ -94,22 +102,34 @@ class ImageSequence(Sequence[Any]):
 
     def learn_layout(self) -> Layout:
         """Decide, once for all of these images, what their bands are."""
+        looks = self._looks(self.positions[:: len(self) // _SURVEYED_IMAGES + 1])
+        if len(self) >= _SURVEYED_IMAGES and any(look.fourth for look in looks):
+            # A fourth plane may be a band in one rare class alone.
+            looks = self._looks(self.positions)
+        return learn_layout(looks, self.channel)
+
+    def _looks(self, positions: Array) -> list[Look]:
         wants_count = not isinstance(self.channel, int | None)
 
-        def look(positions: Array) -> list[Any]:
-            def look_at_some(start: int, stop: int) -> list[Any]:
-                looks = []
-                for position in positions[start:stop]:
-                    with suppress(ValueError, OSError):  # It fails by name when it is read.
-                        looks.append(look_at(self.items[position], self.channel_axis, wants_count))
-                return looks
+        def look_at_some(start: int, stop: int) -> list[Look]:
+            looks = []
+            for position in positions[start:stop]:
+                with suppress(ValueError, OSError):  # It fails by name when it is read.
+                    looks.append(look_at(self.items[position], self.channel_axis, wants_count))
+            return looks
 
-            return [*some for some in map_ranges(look_at_some, len(positions), 64)]
+        return [*looks for looks in map_ranges(look_at_some, len(positions), _LOOKS_PER_TASK)]
 
-        looks = look(self.positions[:: len(self) // _SURVEYED_IMAGES + 1])
-        if len(self) >= _SURVEYED_IMAGES and any(role for _, role in looks):
-            looks = look(self.positions)  # A fourth plane may be a band in one rare class alone.
-        return learn_layout(looks, self.channel)
+    def _read(self, item: object) -> Planes:
+        if isinstance(item, Planes):
+            return item
+        wants_picture = self.channel is None and not (self.layout and self.layout.bands)
+        picture = plain_picture(item, self.channel_axis) if wants_picture else None
+        if picture is not None:
+            return for_estimators([picture])
+        with open_source(item, self.channel_axis) as source:
+            selection = select(source, channel_for(source, self.channel), self.layout)
+            return for_estimators(read_planes(source, selection))
 
     @property
     def are_pieces(self) -> bool:
@@ -132,19 +152,19 @@ class ImageSequence(Sequence[Any]):
 
     def detached(self) -> ImageSequence:
         """A copy to send to another process: only its own items, with absolute paths."""
-        pairs = zip(self.positions.tolist(), self.paths(), strict=True)
-        return replace(
-            self, items={i: Path(path).absolute() if path else self.items[i] for i, path in pairs}
-        )
+        items = {}
+        for position, path in zip(self.positions.tolist(), self.paths(), strict=True):
+            items[position] = Path(path).absolute() if path else self.items[position]
+        return replace(self, items=items)
 
-    def as_given(self) -> Any:
+    def as_given(self) -> Array | ImageSequence:
         """These images for another library's transformer: an array if they came as one."""
         if isinstance(self.items, np.ndarray) and self.items.ndim > 1 and self._is_as_given:
             return self.items[self.positions]
         return self
 
     def attempt[Result](self, job: Callable[[int], Result]) -> list[Result | None]:
-        """As `each`, with None for an image that fails. A later pass will name it."""
+        """Return ``job(index)`` for each image, or None if it fails. A later pass will name it."""
 
         def run(index: int, _: int) -> Result | None:
             try:
@@ -178,7 +198,7 @@ class ImageSequence(Sequence[Any]):
         return self.each(description, lambda index: job(index, self.planes(index)[self.band]))
 
     def each[Result](self, description: str, job: Callable[[int], Result]) -> list[Result]:
-        """As `map`, for a job that reads the image itself."""
+        """Return ``job(index)`` for each image, in parallel, naming any that fails."""
         failures: dict[int, str] = {}
         empty: list[int] = []
 
@@ -186,14 +206,15 @@ class ImageSequence(Sequence[Any]):
             try:
                 return job(index)
             except (ValueError, OSError) as error:
-                name, cause = self.name(index), getattr(error, "strerror", None) or str(error)
+                name = self.name(index)
+                cause = getattr(error, "strerror", None) or str(error)
                 message = f"{name}: {cause.removeprefix(name + ': ')}"
                 if not self.finds_all_failures:
-                    kind = NothingCounts if isinstance(error, NothingCounts) else ImageError
-                    raise (error if isinstance(error, OSError) else kind(message)) from None
-                failures[int(self.positions[index])] = message
+                    raise _renamed(error, message) from None
+                position = int(self.positions[index])
+                failures[position] = message
                 if isinstance(error, NothingCounts):
-                    empty.append(int(self.positions[index]))
+                    empty.append(position)
             finally:
                 advance(1)
 
@@ -204,34 +225,46 @@ class ImageSequence(Sequence[Any]):
         return results
 
 
-def valid_images(X: Any, channel: Any = None, channel_axis: int = -1) -> ImageSequence:
+def valid_images(X: object, channel: object = None, channel_axis: int = -1) -> ImageSequence:
     """Check the form of `X`. The images in it are checked as they are read.
 
     A model's choice of bands outranks that of the features inside it.
     """
-    channel, channel_axis = valid_channel(channel), valid_axis(channel_axis)
+    chosen = valid_channel(channel)
+    channel_axis = valid_axis(channel_axis)
     if isinstance(X, ImageSequence):
         return replace(
             X,
-            channel=channel if X.channel is None else X.channel,
+            channel=chosen if X.channel is None else X.channel,
             channel_axis=channel_axis if X.channel_axis == -1 else X.channel_axis,
         )
     if isinstance(X, str | os.PathLike):
         raise ValueError("X is one path: pass [path], or for a folder load_folder(path).paths")
     if hasattr(X, "__array__") or hasattr(X, "__array_interface__"):
-        X = _valid_stack(np.asanyarray(X), channel_axis)
+        items: Items = _valid_stack(np.asanyarray(X), channel_axis)
     elif not isinstance(X, Iterable):
         raise ValueError(f"X must be a sequence of images or paths, not {type(X).__name__}")
-    elif not isinstance(X, Sequence):
-        X = list(X)
-    return ImageSequence(X, np.arange(len(X)), channel, channel_axis)
+    else:
+        items = X if isinstance(X, Sequence) else list(X)
+    return ImageSequence(items, np.arange(len(items)), chosen, channel_axis)
 
 
 def _valid_stack(X: Array, channel_axis: int) -> Array:
     if X.dtype.kind in "OUT":
         return X[:, 0] if X.ndim == 2 and X.shape[1] == 1 else X  # A table's column of paths.
-    # A last axis this short is one of bands, and not a width.
-    is_narrow = X.ndim == 3 and X.shape[2] <= np.clip(min(X.shape[:2]) // 2, 4, 16)
-    if X.ndim < 3 or is_narrow or (X.ndim == 3 and channel_axis != -1):
+    has_bands = X.ndim == 3 and (channel_axis != -1 or _seems_bands_last(*X.shape))
+    if X.ndim < 3 or has_bands:
         raise ValueError(f"X of shape {X.shape} is one image, not several: pass [image]")
     return X
+
+
+def _seems_bands_last(first: int, second: int, last: int) -> bool:
+    """Whether the last axis is too short to be a width."""
+    return last <= _SURELY_BANDS or last <= min(first // 2, second // 2, _POSSIBLY_BANDS)
+
+
+def _renamed(error: ValueError | OSError, message: str) -> Exception:
+    """The error to raise for one image. The system's own errors name their file already."""
+    if isinstance(error, OSError):
+        return error
+    return NothingCounts(message) if isinstance(error, NothingCounts) else ImageError(message)
