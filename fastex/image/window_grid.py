@@ -1,10 +1,12 @@
 """A grid of square windows over a piece of a larger image, and counting labels in them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import windows as kernels
+from ..kernels.simd import LANES
+from ..kernels.windows import tallier
 from ..typing import Array
 
 
@@ -19,13 +21,22 @@ class Windows(NamedTuple):
         return len(self.rows), len(self.cols)
 
 
-def tally(labels: Array, rows: Array, cols: Array, n_bins: int) -> Array:
-    """The int64 counts of int32 `labels` in each window, whose edges may lie outside them."""
-    rows, cols = (
-        np.maximum.accumulate(edges.clip(0, side), axis=1)
-        for edges, side in zip((rows, cols), labels.shape, strict=True)
-    )
-    cuts, segments = np.unique(cols, return_inverse=True)
-    counts = np.empty((len(rows), len(cols), n_bins), np.int64)
-    kernels.tally(labels, rows, cuts, segments.reshape(-1, 2), counts)
-    return counts
+def tally(labels: Array, rows: Array, cols: Array, n_bins: int, as_shares: bool = False) -> Array:
+    """Count int32 `labels` in each window, whose edges may lie outside them. −1 is not counted.
+
+    The result is (len(rows), len(cols), n_bins): int64 counts, or else float32 shares of each
+    window's total, which are NaN for an empty window.
+    """
+    height, width = labels.shape
+    cuts, segments = np.unique(_clipped(cols, width), return_inverse=True)
+    shape = len(rows), len(cols), n_bins
+    out = np.empty(math.prod(shape) + LANES, np.float32 if as_shares else np.int64)
+    count_type = np.int32 if labels.size < 2**31 else np.int64
+    fill = tallier(as_shares, count_type)
+    fill(labels, _clipped(rows, height), cuts, segments.reshape(-1, 2), n_bins, out)
+    return out[:-LANES].reshape(shape)
+
+
+def _clipped(edges: Array, length: int) -> Array:
+    """Move first and end positions inside an axis. An end before its first makes an empty range."""
+    return np.maximum.accumulate(edges.clip(0, length), axis=1)

@@ -86,19 +86,23 @@ class Coder:
         return sum_ranges(count, height, max(self.strip_rows(width), 16 * n_bins // width))
 
     def window_histograms(
-        self, image: CheckedImage, rows: Array, cols: Array, whole_circles: bool
-    ) -> Iterator[tuple[int, Array]]:
-        """Yield each map's index and its counts, (len(rows), len(cols), n_bins), in some windows.
+        self, image: CheckedImage, rows: Array, cols: Array, whole_circles: bool, as_shares: bool
+    ) -> list[Array]:
+        """Each map's `tally` of some windows.
 
         `rows` and `cols` hold the windows' first and end positions, in rising order. A window
         counts the circles that lie wholly inside it, or else those whose centre does.
         """
-        top, bottom = int(rows[0, 0]), int(rows[-1, 1])
+        top = int(rows[0, 0])
+        bottom = int(rows[-1, 1])
+        histograms = []
         for index, levels, box in self.inner_boxes(image, top, bottom):
             one = self.maps[index]
             inset = [one.reach, -one.reach] if whole_circles else [0, 0]
-            down, across = rows + inset - max(top, one.reach), cols + inset - one.reach
-            yield index, tally(one.labels(levels, box), down, across, one.n_bins)
+            down = rows + inset - max(top, one.reach)
+            across = cols + inset - one.reach
+            histograms.append(tally(one.labels(levels, box), down, across, one.n_bins, as_shares))
+        return histograms
 
     def inner_boxes(
         self, image: CheckedImage, top: int, bottom: int

@@ -11,7 +11,7 @@ from ...image.window_grid import Windows
 from ...kernels.runtime import map_ranges
 from ...kernels.windows import shares
 from ...typing import Array
-from ..mappers import Describer, Mapper
+from ..mappers import Describer, Mapper, side_by_side
 from ..protocol import TextureTransformer
 from .coder import Coder
 from .parameters import valid_bins, valid_points, valid_radius
@@ -59,14 +59,10 @@ class PatternHistograms(TextureTransformer):
         coder, n_features = self._map_coder(sample), self.plane_length()
 
         def describe(image: CheckedImage, windows: Windows) -> Array:
-            out, is_empty = (
-                np.empty((*windows.shape, n_features), np.float32),
-                np.zeros(windows.shape, bool),
+            histograms = coder.window_histograms(
+                image, windows.rows, windows.cols, whole_circles=True, as_shares=True
             )
-            for index, counts in coder.window_histograms(image, windows.rows, windows.cols, True):
-                is_empty |= ~shares(counts, out, coder.bin_ranges[index].start)
-            out[is_empty] = np.nan
-            return out
+            return side_by_side(histograms)
 
         return Mapper(describe, coder.halo - coder.reach, n_features)
 
@@ -118,9 +114,9 @@ class CircleHistograms(PatternHistograms):
 def describe_by(coder: Coder, image: CheckedImage, grid: tuple[int, int]) -> Array:
     """Each cell's histograms, end to end."""
     counts = coder.histograms(image)[None] if grid == (1, 1) else _cells(coder, image, grid)
-    out = np.empty((1, *counts.shape), np.float32)
+    out = np.empty(counts.shape, np.float32)
     for bins in coder.bin_ranges:
-        if not shares(np.ascontiguousarray(counts[None, :, bins]), out, bins.start).any():
+        if not shares(counts, bins.start, bins.stop, out).any():
             raise image.lacks("neighbourhood", 2 * coder.reach + 1)
     return out.reshape(-1)
 
@@ -134,8 +130,9 @@ def _cells(coder: Coder, image: CheckedImage, grid: tuple[int, int]) -> Array:
     def count_row(row: int, _: int) -> None:
         for top in range(edges[0][row], edges[0][row + 1], height):
             rows = np.array([[top, min(top + height, edges[0][row + 1])]])
-            for index, part in coder.window_histograms(image, rows, cols, whole_circles=False):
-                counts[row, :, ranges[index]] += part[0]
+            parts = coder.window_histograms(image, rows, cols, whole_circles=False, as_shares=False)
+            for bins, part in zip(ranges, parts, strict=True):
+                counts[row, :, bins] += part[0]
 
     if image.shape[1]:
         map_ranges(count_row, grid[0], 1)
