@@ -7,22 +7,25 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import classify, demo, evaluate, extract, search, terminal
-from .map import map_image
+from . import terminal
+from .commands.demo import demo
+from .commands.evaluate import evaluate
+from .commands.extract import extract
+from .commands.index import index
+from .commands.map import map_image
+from .commands.predict import predict
+from .commands.search import search
+from .commands.train import train
 lazy from ..kernels.runtime import JitDisabled
 
+_DASK_EXTRA = ("dask", "distributed", "zarr")
+_FAILED = 1
+_MALFORMED = 2  # The usual status for a command line that cannot be parsed.
+
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    demo.demo,
-    evaluate.evaluate,
-    classify.train,
-    classify.predict,
-    search.index,
-    search.search,
-    extract.extract,
-):
+for command in (demo, evaluate, train, predict, index, search, extract):
     app.command()(command)
-app.command("map")(map_image)
+app.command(name="map")(map_image)
 
 
 @app.callback(invoke_without_command=True)
@@ -40,21 +43,24 @@ def run(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake is one line."""
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
+            warnings.showwarning = _show_warning
             status = app(arguments, prog_name="fastex", standalone_mode=False)
         sys.stdout.flush()  # It may be a file on a full disk.
         return status or 0
     except typer.TyperException as error:
         terminal.say(f"error: {' '.join(error.format_message().split())}")
-        return 2
+        return _MALFORMED
     except ModuleNotFoundError as error:
-        if error.name not in ("dask", "distributed", "zarr"):
+        if error.name not in _DASK_EXTRA:
             raise
         terminal.say(f"error: this needs {error.name}: install fastex with its [dask] extra")
     except OSError as error:
-        terminal.say(
-            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
-        )
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        terminal.say(f"error: {cause}")
     except (ValueError, MemoryError, JitDisabled) as error:
         terminal.say(f"error: {str(error) or 'out of memory'}")
-    return 1
+    return _FAILED
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    terminal.say(f"warning: {message}")

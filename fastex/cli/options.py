@@ -1,7 +1,8 @@
 """The arguments and options that commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal, NamedTuple
 
 from typer import Argument, Option
 
@@ -47,16 +48,38 @@ Scheduler = Annotated[
 ]
 
 
-def bands(channel: str | None, channel_axis: int | None) -> dict[str, Any]:
-    """The parameters that ``--channel`` and ``--channel-axis`` set: only those that are given."""
-    given: dict[str, Any] = {} if channel_axis is None else {"channel_axis": channel_axis}
-    if channel is None:
-        return given
-    if channel.lower() == "all":
-        return given | {"channel": "all"}
-    numbers = [number.strip() for number in channel.split(",")]
+type Bands = int | Sequence[int] | Literal["all"] | None
+
+
+class BandChoice(NamedTuple):
+    """What ``--channel`` and ``--channel-axis`` ask for. None leaves a model its own choice."""
+
+    channel: Bands = None
+    channel_axis: int | None = None
+
+    @classmethod
+    def parse(cls, channel: str | None, channel_axis: int | None) -> BandChoice:
+        return cls(None if channel is None else _parse_channel(channel), channel_axis)
+
+
+class ModelOptions(NamedTuple):
+    """The options that say which features, classifier or index a command is to use."""
+
+    features: str | None = None
+    settings: list[str] | None = None
+    invariant: bool = False
+    classifier: str | None = None
+    metric: str | None = None
+    bands: BandChoice = BandChoice()
+    seed: int = 0
+
+
+def _parse_channel(text: str) -> Bands:
+    if text.lower() == "all":
+        return "all"
+    numbers = [number.strip() for number in text.split(",")]
     if not all(number.isdecimal() for number in numbers):
         raise ValueError(
-            f"--channel must be a number from 0, several with commas, or all, not {channel!r}"
+            f"--channel must be a number from 0, several with commas, or all, not {text!r}"
         )
-    return given | {"channel": tuple(map(int, numbers)) if "," in channel else int(channel)}
+    return tuple(map(int, numbers)) if "," in text else int(text)

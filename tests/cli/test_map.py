@@ -33,7 +33,7 @@ def expected(image, **options):
 def test_large_tiffs_are_read_in_pieces(cli, monkeypatch, options):
     monkeypatch.setattr("fastex.io.formats.tiff_planes._WHOLE_BYTES", 0)
     monkeypatch.setattr("fastex.io.formats.tiff.MAX_SAMPLES", 1000)
-    monkeypatch.setattr("fastex.cli.map_files._IN_MEMORY", 1000)
+    monkeypatch.setattr("fastex.cli.writers.maps._IN_MEMORY", 1000)
     image = photo("astronaut")[:150, :200]
     stored = image.transpose(2, 0, 1) if "planarconfig" in options else image
     tifffile.imwrite("in.tif", stored, photometric="rgb", **options)

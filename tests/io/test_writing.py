@@ -15,7 +15,7 @@ import tifffile
 from helpers import posix_only
 from PIL import Image
 
-from fastex.cli import outputs
+from fastex.cli import overwriting
 from fastex.features.names import FEATURES
 from fastex.io.writing import replacing
 
@@ -226,6 +226,6 @@ def test_every_table_is_known_by_its_columns_until_it_is_edited(cli, name):
     )
     for image in ("a.tif", "textures/moon/16.png"):
         cli("extract", image, "-o", "a.csv", "--features", name)
-        assert outputs.holds(Path("a.csv"), outputs.TABLE)
+        assert overwriting.holds(Path("a.csv"), overwriting.TABLE)
     Path("a.csv").write_text(Path("a.csv").read_text().replace("\n", ",diagnosis\n", 1))
-    assert not outputs.holds(Path("a.csv"), outputs.TABLE)
+    assert not overwriting.holds(Path("a.csv"), overwriting.TABLE)

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import typer
@@ -18,20 +17,23 @@ from ..checks import valid_jobs
 from ..kernels.runtime import limit_threads
 from ..streaming.batches import cluster
 from ..streaming.sequences import ImageFailures, ImageSequence
-from ..typing import Array
 from . import terminal
 
+_CONNECTING_SECONDS = 15  # A wrong address is reported before a user gives up on it.
 
-class Session:
+
+class Run:
+    """One command's work, and the message of each file that it has had to leave out."""
+
     def __init__(self) -> None:
         self.failures: list[str] = []
 
-    def attempt[Result](
-        self, paths: Sequence[Path], job: Callable[[ImageSequence, Array], Result]
+    def on_usable_files[Result](
+        self, paths: Sequence[Path], job: Callable[[ImageSequence], Result]
     ) -> Result:
-        """Return ``job(images, their positions)`` for the files that work, noting the others.
+        """Return ``job(images)`` for the files that work, noting the others.
 
-        A pass over the images finds all that fail in it, so the job is seldom started thrice.
+        ``images.positions`` tells the job which of `paths` it has been given.
         """
 
         def note(error: ImageFailures) -> None:
@@ -39,9 +41,9 @@ class Session:
 
         images = ImageSequence(paths, np.arange(len(paths)))
         if not images:
-            return job(images, images.positions)
+            return job(images)
         try:
-            result = images.without_failures(lambda rest: job(rest, rest.positions), note)
+            result = images.without_failures(job, note)
         except ValueError as error:
             if not self.failures:
                 raise
@@ -52,55 +54,58 @@ class Session:
 
     def _fatal(self, consequence: str) -> ValueError:
         """The error for failures that leave nothing to do. If they share a cause, it says all."""
-        if len({failure.partition(": ")[2] for failure in self.failures}) > 1:
+        causes = {failure.partition(": ")[2] for failure in self.failures}
+        if len(causes) > 1:
             return ValueError(consequence)
-        (first, *others), self.failures = self.failures, []
+        first, *others = self.failures
+        self.failures = []
         more = f" (and so for {len(others):,} more)" if others else ""
         return ValueError(f"{first}{more}; {consequence}")
 
 
 @contextmanager
-def session(jobs: int | None, scheduler: str | None = None) -> Iterator[Session]:
+def running(jobs: int | None, scheduler: str | None = None) -> Iterator[Run]:
     """Run a command's work. Files that failed are listed at the end, and make the exit non-zero."""
-    current = Session()
+    run = Run()
     with ExitStack() as stack:
         stack.enter_context(limit_threads(valid_jobs(jobs)))
         stack.enter_context(event.install_listener("numba:compile", _CompileNotice()))
-        stack.callback(progress.display.reset, progress.display.set(_bars()))
+        stack.enter_context(progress.display.set(_bars()))
         if scheduler is not None:
-            client = stack.enter_context(Client(scheduler, timeout=15, set_as_default=False))
-            stack.callback(cluster.reset, cluster.set(client))
+            client = Client(scheduler, timeout=_CONNECTING_SECONDS, set_as_default=False)
+            stack.enter_context(client)
+            stack.enter_context(cluster.set(client))
         try:
-            yield current
+            yield run
         finally:
-            for failure in current.failures:
+            for failure in run.failures:
                 terminal.say(f"error: {failure}")
-    if current.failures:
-        raise typer.Exit(1)
+    if run.failures:
+        raise typer.Exit(code=1)
 
 
 class _CompileNotice(event.Listener):
     is_given = False
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, _: event.Event) -> None:
         if not self.is_given:
             self.is_given = True
             terminal.say("Compiling kernels for this CPU. Later runs start at once.")
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: event.Event) -> None:
         pass
 
 
-def _bars() -> Callable[[str, int], progress.Stage] | None:
+def _bars() -> progress.Display | None:
     """A bar for each open stage, if someone is watching."""
     console = Console(stderr=True)
     if not console.is_terminal:
         return None
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
     bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
 
     @contextmanager
-    def bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    def bar(description: str, total: int) -> Iterator[progress.Advance]:
         bars.start()
         console.show_cursor()  # Or a signal would leave it hidden.
         task = bars.add_task(description, total=total)

@@ -1,4 +1,4 @@
-"""The kinds of output, how each is marked, and which files a command may replace."""
+"""Which files a command may replace: the kinds of output, and the mark that each is known by."""
 
 import json
 import os
@@ -25,25 +25,29 @@ _FEATURE_COLUMN = re.compile(
     r"(band\d+_)?(glcm_[-\w]+|ltp_\S+_threshold"
     r"|(lbp|ltp|clbp|mrrd|pyramid|radial|dmd|edges|turned_edges|colour)_\S+_\d+)"
 )
-_LONGEST_HEADER = 2**26
+_LONGEST_HEADER = 2**26  # Characters: room for the default's columns in many bands.
+_HEAD_BYTES = 1024  # A page's mark comes before its style and its title.
+_PAGE_SUFFIXES = (".html", ".htm")
 
 
-class Kind(NamedTuple):
+class OutputKind(NamedTuple):
     name: str
     suffixes: tuple[str, ...]  # Any will do if there are none.
     recognises: Callable[[Path], bool]
 
 
-def check_output(output: Path | None, kind: Kind, inputs: Iterable[Path], force: bool) -> None:
+def check_output(
+    output: Path | None, kind: OutputKind, *, inputs: Iterable[Path], force: bool
+) -> None:
     """Refuse an output that cannot be written, is an input, or would replace something else."""
     if output is None:
         return
-    folder = output.resolve().parent
     if kind.suffixes and output.suffix.lower() not in kind.suffixes:
         raise ValueError(f"{output}: must end in one of {', '.join(kind.suffixes)}")
     is_store = kind is MAP and output.suffix.lower() == ".zarr" and output.is_dir()
     if output.is_dir() and not (is_store and (is_zarr(output) or _is_empty(output))):
         raise ValueError(f"{output}: is a folder: name a file to write")
+    folder = output.resolve().parent
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"{output}: cannot be written: its folder is missing or read-only")
     if not output.exists():
@@ -59,7 +63,8 @@ def check_output(output: Path | None, kind: Kind, inputs: Iterable[Path], force:
         )
 
 
-def holds(path: Path, kind: Kind) -> bool:
+def holds(path: Path, kind: OutputKind) -> bool:
+    """Whether a file is this kind of output."""
     try:
         return kind.recognises(path)
     except Exception:  # It may be anything, so its reader may raise anything.
@@ -73,7 +78,8 @@ def _is_empty(path: Path) -> bool:
 def _is_table(path: Path) -> bool:
     if path.suffix.lower() == ".npz":
         with np.load(path) as arrays:
-            names, columns = set(arrays) - {"labels", "pixel_counts"}, arrays["columns"].tolist()
+            names = set(arrays) - {"labels", "pixel_counts"}
+            columns = arrays["columns"].tolist()
         if names != {"features", "columns", "paths"}:
             return False
     else:
@@ -107,15 +113,27 @@ def _png_software(path: Path) -> str | None:
 
 def _is_page(path: Path, mark: str) -> bool:
     with path.open("rb") as file:
-        return f'<meta name="generator" content="{mark}">'.encode() in file.read(1024)
+        return f'<meta name="generator" content="{mark}">'.encode() in file.read(_HEAD_BYTES)
 
 
-_PAGES = ".html", ".htm"
-CLASSIFIER = Kind("classifier", (), lambda path: stored_class(path) == "TextureClassifier")
-INDEX = Kind("index", (), lambda path: stored_class(path) == "TextureIndex")
-FEATURES = Kind("model", (), lambda path: False)  # An existing one is an input.
-TABLE = Kind("table", (".csv", ".npz"), _is_table)
-MAP = Kind("map", (".npy", ".tif", ".tiff", ".png", ".zarr"), _is_map)
-DEMO_PICTURE = Kind("demo picture", (".png",), lambda path: _png_software(path) == DEMO_MARK)
-EVALUATION_REPORT = Kind("evaluation report", _PAGES, lambda path: _is_page(path, EVALUATION_MARK))
-SEARCH_REPORT = Kind("search report", _PAGES, lambda path: _is_page(path, SEARCH_MARK))
+CLASSIFIER = OutputKind(
+    "classifier", suffixes=(), recognises=lambda path: stored_class(path) == "TextureClassifier"
+)
+INDEX = OutputKind(
+    "index", suffixes=(), recognises=lambda path: stored_class(path) == "TextureIndex"
+)
+# An existing file of features is an input, and is never replaced.
+FEATURES = OutputKind("model", suffixes=(), recognises=lambda path: False)
+TABLE = OutputKind("table", suffixes=(".csv", ".npz"), recognises=_is_table)
+MAP = OutputKind("map", suffixes=(".npy", ".tif", ".tiff", ".png", ".zarr"), recognises=_is_map)
+DEMO_PICTURE = OutputKind(
+    "demo picture", suffixes=(".png",), recognises=lambda path: _png_software(path) == DEMO_MARK
+)
+EVALUATION_REPORT = OutputKind(
+    "evaluation report",
+    suffixes=_PAGE_SUFFIXES,
+    recognises=lambda path: _is_page(path, EVALUATION_MARK),
+)
+SEARCH_REPORT = OutputKind(
+    "search report", suffixes=_PAGE_SUFFIXES, recognises=lambda path: _is_page(path, SEARCH_MARK)
+)

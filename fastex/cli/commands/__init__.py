@@ -1,0 +1,1 @@
+"""One file for each command. Its docstring is its help, and `main` lists it."""

@@ -1,0 +1,1 @@
+"""Images and maps as pictures that a person can look at."""
