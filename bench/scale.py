@@ -9,7 +9,7 @@ lazy from distributed import LocalCluster
 
 import fastex
 from fastex.cli.main import run
-from fastex.search.file_records import Sources
+from fastex.search.file_records import FileRecords
 
 from . import photos
 from .timing import best_times, figure, header, machine, one_thread, peak_mib, row
@@ -35,7 +35,7 @@ def saved_index(size):
     """An index of random short vectors, saved and opened again."""
     index, path = fastex.TextureIndex().fit(photos.tiles(8)[0]), photos.scratch() / "index"
     index.vectors_ = np.random.default_rng(0).standard_normal((size, 256), np.float32) / 16
-    index.sources_ = Sources.of([None] * size)
+    index.files_ = FileRecords.of([None] * size)
     fastex.save(index, path)
     return path
 

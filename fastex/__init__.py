@@ -2,6 +2,7 @@
 
 import os
 
+from .saving import old_modules as _old_modules
 lazy from . import reference, skimage
 lazy from .classify.classifier import TextureClassifier
 lazy from .classify.forest import RandomForest
@@ -44,6 +45,8 @@ lazy from .search.nearest import nearest
 if os.path.isfile(os.path.join(__path__[0], "kernels")):
     # A checkout without symbolic links, as on Windows: find kernels/ beside this package.
     __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
+
+_old_modules.install()
 
 __all__ = [
     "CLBP",

@@ -85,7 +85,10 @@ def answers(path):
         assert run(["extract", source, "--model", str(path), "-o", "table.npz"]) == 0
         with np.load("table.npz") as table:
             return {"rows": sketch(table["features"]), "columns": table["columns"]}
-    model = fastex.load(path)
+    return model_answers(fastex.load(path))
+
+
+def model_answers(model):
     if isinstance(model, fastex.TextureIndex):
         queries = QUERIES if model.channel is None else QUERIES[:-1]
         distances, indices = model.search(queries, 3)
@@ -142,11 +145,26 @@ def freeze(target):
         write_queries()
         save_models()
         for path in sorted(Path().glob("*.fastex")):
-            found = answers(path).items()
-            short = {k: v.astype("f4") if v.dtype.kind == "f" else v for k, v in found}
-            np.savez(path.with_suffix(".npz"), **short)
-            archive.write(path)
-            archive.write(path.with_suffix(".npz"))
+            add_with_answers(archive, path, answers(path))
+
+
+def add_with_answers(archive, path, found):
+    short = {k: v.astype("f4") if v.dtype.kind == "f" else v for k, v in found.items()}
+    np.savez(path.with_suffix(".npz"), **short)
+    archive.write(path)
+    archive.write(path.with_suffix(".npz"))
+
+
+def assert_answers(actual, frozen_path):
+    with np.load(frozen_path) as frozen:
+        assert actual.keys() == frozen.keys()
+        for question, expected in frozen.items():
+            if expected.dtype.kind == "f":
+                np.testing.assert_allclose(
+                    actual[question], expected, rtol=1e-3, atol=3e-3, err_msg=question
+                )
+            else:
+                np.testing.assert_array_equal(actual[question], expected, err_msg=question)
 
 
 if __name__ == "__main__":

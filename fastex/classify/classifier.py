@@ -16,8 +16,7 @@ from ..maps.preparing import open_raster
 from ..maps.texture_map import WindowMap
 from ..streaming.raster import Raster
 from ..typing import Array, Seed
-from .choices import check_classifier, make_classifier
-from .svm import LinearSVM
+from .choices import check_classifier, fit_classifier, make_classifier
 
 
 def _classifier_has(method: str) -> Any:
@@ -95,11 +94,9 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         classes, numbers = valid_classes(y, len(images))
         features = make_features(self.features, self.random_state, self.rotation_invariant)
         classifier = make_classifier(self.classifier, features.scaling, self.random_state)
-        extras = {"groups": groups} if isinstance(classifier, LinearSVM) else {}
         with limit_threads(valid_jobs(self.n_jobs)):
-            classifier.fit(
-                fit_vectors(features, images, classes[numbers]), classes[numbers], **extras
-            )
+            vectors = fit_vectors(features, images, classes[numbers])
+            fit_classifier(classifier, vectors, classes[numbers], groups)
         self.features_, self.classifier_ = features.as_given, classifier
         return self
 

@@ -58,6 +58,8 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     sharpness_ : float
     """
 
+    calibrates_by_groups = True  # So a model passes its `groups` on to `fit`.
+
     def __init__(
         self,
         *,

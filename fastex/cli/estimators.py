@@ -125,7 +125,7 @@ def _spelt_out(index: TextureIndex) -> str:
     if index.classifier is not None:
         parts.append(make_classifier(index.classifier, features.scaling, index.random_state))
     parameters = [(type(part), part.get_params()) for part in parts]
-    return repr([parameters, index._resolve(features), index.channel, index.channel_axis])
+    return repr([parameters, index.search_settings(features), index.channel, index.channel_axis])
 
 
 def _parse_value(text: str) -> object:

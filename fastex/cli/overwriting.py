@@ -12,7 +12,7 @@ lazy import tifffile
 lazy from PIL import Image
 
 lazy from ..io.arrays import is_zarr
-lazy from ..saving.archive import stored_class
+lazy from ..saving.storage import stored_tag
 
 # These stand in a TIFF's or PNG's Software field, after a .npy's values, or in a page's head.
 MAP_MARK = "fastex map"
@@ -117,10 +117,10 @@ def _is_page(path: Path, mark: str) -> bool:
 
 
 CLASSIFIER = OutputKind(
-    "classifier", suffixes=(), recognises=lambda path: stored_class(path) == "TextureClassifier"
+    "classifier", suffixes=(), recognises=lambda path: stored_tag(path) == "classifier"
 )
 INDEX = OutputKind(
-    "index", suffixes=(), recognises=lambda path: stored_class(path) == "TextureIndex"
+    "index", suffixes=(), recognises=lambda path: stored_tag(path) == "index"
 )
 # An existing file of features is an input, and is never replaced.
 FEATURES = OutputKind("model", suffixes=(), recognises=lambda path: False)

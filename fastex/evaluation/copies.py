@@ -12,7 +12,8 @@ from ..progress import stage
 from ..streaming.sequences import ImageSequence
 from ..typing import Array
 
-_FLOAT32_ROUNDING = 2.0**-22
+_FLOAT32_ROUNDING = 2.0**-22  # A few of its steps, as a share of a value.
+_WIDENINGS = (1, 257, 1 / 255)  # The factors from 8 bits to another type, 16 bits and 0–1.
 
 
 def find_copies(images: ImageSequence) -> list[list[int]]:
@@ -30,7 +31,8 @@ def find_copies(images: ImageSequence) -> list[list[int]]:
         try:
             planes = images.planes(index)
         except ImageError:  # Its pages differ in size, say. A model may still read one of them.
-            if (path := images.path(index)) is None:
+            path = images.path(index)
+            if path is None:
                 raise
             with open(path, "rb") as file:
                 return hashlib.file_digest(file, "sha256").digest()
@@ -40,9 +42,10 @@ def find_copies(images: ImageSequence) -> list[list[int]]:
     with stage("Looking for copies", len(images)) as advance:
         digests = images.attempt(digest)
     by_digest = defaultdict(list)
-    for position, one in enumerate(digests):
-        by_digest[one].append(position)
-    return [positions for one, positions in by_digest.items() if one and len(positions) > 1]
+    for position, found in enumerate(digests):
+        if found:  # An image that cannot be read is a copy of nothing.
+            by_digest[found].append(position)
+    return [positions for positions in by_digest.values() if len(positions) > 1]
 
 
 def find_originals(copies: list[list[int]], n_images: int) -> Array:
@@ -55,7 +58,8 @@ def find_originals(copies: list[list[int]], n_images: int) -> Array:
 
 def one_of_each(positions: Array, originals: Array) -> Array:
     """These positions, less any that is a copy of an earlier one among them."""
-    return positions[np.sort(np.unique(originals[positions], return_index=True)[1])]
+    _, firsts = np.unique(originals[positions], return_index=True)
+    return positions[np.sort(firsts)]
 
 
 def _digest(plane: CheckedImage) -> bytes:
@@ -67,9 +71,9 @@ def _digest(plane: CheckedImage) -> bytes:
 
 
 def _as_bytes_if_it_was(pixels: Array) -> Array:
-    """Undo the widening of 8 bits to another type, to 16 bits or to floats of 0–1."""
+    """Undo any widening of 8 bits."""
     if pixels.size and pixels.min() >= 0 and pixels.max() < 2**16:
-        for factor in (1, 257, 1 / 255):
+        for factor in _WIDENINGS:
             shallow = np.rint(pixels / factor).clip(0, 255)
             if (np.abs(shallow * factor - pixels) <= _FLOAT32_ROUNDING * pixels).all():
                 return shallow.astype(np.uint8)

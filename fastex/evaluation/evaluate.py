@@ -1,35 +1,33 @@
 """Measuring a model on images that it has not learnt from."""
 
 import warnings
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Bunch
 
-from ..checks import valid_classes, valid_generator, valid_int, valid_jobs
-from ..features.models import FeatureModel
+from ..checks import valid_generator, valid_int, valid_jobs
 from ..features.protocol import ImageEstimator
 from ..kernels.runtime import limit_threads
-from ..progress import stage
-from ..search.index import TextureIndex
-from ..search.retrieval import measure_retrieval
-from ..streaming.sequences import ImageSequence, valid_images
-from ..typing import Array, Seed
-from .copies import find_copies, find_originals, one_of_each
-from .splits import Protocol, Split, make_splits
+from ..streaming.sequences import valid_images
+from ..typing import Images, Seed
+from .copies import find_copies, find_originals
+from .measures import Dataset, Run, measure_of
+from .splits import SplitOptions
 
-_CONFLICTS_NAMED = 20
+_CONFLICTS_NAMED = 20  # A longer warning would not be read.
+_MAX_REPEATS = 10_000  # Every run is planned before the first one starts.
 
 
 def evaluate(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: BaseEstimator,
+    X: Images,
+    y: ArrayLike,
     *,
-    groups: Any = None,
-    test: Any = None,
-    train_group: Any = None,
+    groups: ArrayLike | None = None,
+    test: ArrayLike | None = None,
+    train_group: object = None,
     train_per_class: int | None = None,
     repeats: int = 1,
     n_folds: int = 5,
@@ -47,19 +45,22 @@ def evaluate(
         A `TextureClassifier`, or any classifier of images. An index stores every image without
         its label, and each is a query. If the index has a classifier, that learns from each
         training part in turn, and the queries are the test part.
-    X, y
-        Images or paths, and their labels.
-    groups : array, optional
+    X : sequence of images or paths
+    y : (n_images,) array
+        Their labels.
+    groups : (n_images,) array, optional
         Each image's group, such as its physical sample. One group is left out at a time.
         Without groups, there are `n_folds` stratified folds.
-    test : bool array, optional
+    test : (n_images,) bool array, optional
         Instead, test on these images and train on the rest, as with ``folder.parts == "test"``.
-    train_group : optional
+    train_group : one of `groups`, optional
         Instead, train on this group and test on the rest.
     train_per_class : int, optional
         Instead, train on this many random images of each class and test on the rest.
     repeats : int
         Run the protocol this often, with new random splits and the model's next seeds.
+    n_folds : int
+        How many folds there are, if nothing else says how to divide the images.
     k : int
         The length of a result list, for an index. The query is among its own results.
     random_state : int, Generator, RandomState or None
@@ -75,129 +76,66 @@ def evaluate(
         `by_class`, each class's `hardest` query followed by its results, and any classifier's
         `accuracy`. Both give `n_copies`, the positions of each set of `copies`, and the
         `conflicts` among those sets: the ones with more than one label.
+
+    Examples
+    --------
+    >>> from fastex import TextureClassifier
+    >>> noise = np.random.default_rng(0).random((8, 30, 30))
+    >>> images = [*noise[:4], *np.sort(noise[4:], axis=2)]
+    >>> result = evaluate(TextureClassifier("lbp"), images, 4 * ["rough"] + 4 * ["ramp"], n_folds=2)
+    >>> result.accuracy, result.protocol
+    (1.0, '2 stratified folds')
     """
+    measure = measure_of(model)
     images = valid_images(X)
-    classes, numbers = valid_classes(y, len(images))
-    labels, generator = classes[numbers], valid_generator(random_state)
-    is_index, k = isinstance(model, TextureIndex), valid_int("k", k, 1)
-    protocol = Protocol(groups, test, train_group, train_per_class, n_folds)
-    repeats = valid_int("repeats", repeats, 1, 10_000)
+    labels = measure.image_labels(y, len(images))
+    generator = valid_generator(random_state)
+    k = valid_int("k", k, 1)
+    repeats = valid_int("repeats", repeats, 1, _MAX_REPEATS)
+    options = SplitOptions(groups, test, train_group, train_per_class, n_folds)
+
+    as_model_reads = model.image_sequence(images) if isinstance(model, ImageEstimator) else images
     with limit_threads(valid_jobs(getattr(model, "n_jobs", None))):
-        copies = find_copies(
-            model.image_sequence(images) if isinstance(model, ImageEstimator) else images
-        )
-    conflicts = [positions for positions in copies if np.ptp(numbers[positions])]
+        copies = find_copies(as_model_reads)
+    conflicts = [positions for positions in copies if len(set(labels[positions])) > 1]
     n_copies = sum(len(positions) - 1 for positions in copies)
-    originals = find_originals(copies, len(images))
+    dataset = Dataset(images, y, labels, find_originals(copies, len(images)))
 
-    try:
-        name, runs = _plan_runs(model, labels, originals, protocol, repeats, generator)
-    except ValueError as error:
-        if not copies:
-            raise
-        raise ValueError(f"{error}, given that {n_copies:,} images are copies of others") from None
-    if is_index:
-        # A query would find its own copy for nothing, so one of each set is stored.
-        runs = [(copy, _without_copies(split, originals)) for copy, split in runs]
-        result = measure_retrieval(runs, images, labels, k)
-    else:
-        result = _measure_accuracy(runs, images, labels)
-    if copies:
-        warnings.warn(_about_copies(n_copies, conflicts, images, labels), stacklevel=2)
-    return Bunch(**result, protocol=name, n_copies=n_copies, copies=copies, conflicts=conflicts)
-
-
-def _plan_runs(
-    model: Any,
-    labels: Array,
-    originals: Array,
-    protocol: Protocol,
-    repeats: int,
-    generator: np.random.Generator,
-) -> tuple[str, list[tuple[Any, Split]]]:
-    """The protocol's name, and each copy of the model with its split."""
-    runs: list[tuple[Any, Split]] = []
+    runs: list[Run] = []
     for repeat in range(repeats):
-        if isinstance(model, TextureIndex) and model.classifier is None:
-            choices = protocol.test, protocol.train_group, protocol.train_per_class
-            if any(choice is not None for choice in choices):
-                raise ValueError("test, train_group and train_per_class need a classifier to train")
-            every = np.arange(len(labels))
-            name, splits = "every image is a query", [Split("all", every, every)]
-        else:
-            name, splits = make_splits(labels, originals, protocol, generator)
+        try:
+            protocol, splits = measure.splits(dataset, options, generator)
+        except ValueError as error:
+            if not copies:
+                raise
+            message = f"{error}, given that {n_copies:,} images are copies of others"
+            raise ValueError(message) from None
+        reseeded = _reseeded(model, repeat)
         suffix = f", repeat {repeat + 1}" if repeats > 1 else ""
-        copy = _reseeded(model, repeat)
-        runs += [(copy, split._replace(name=split.name + suffix)) for split in splits]
-    return name, runs
+        runs += (Run(reseeded, split._replace(name=split.name + suffix)) for split in splits)
+
+    result = measure.score(runs, dataset, k)
+    if copies:
+        warnings.warn(_about_copies(n_copies, conflicts, dataset), stacklevel=2)
+    return Bunch(**result, protocol=protocol, n_copies=n_copies, copies=copies, conflicts=conflicts)
 
 
-def _without_copies(split: Split, originals: Array) -> Split:
-    return Split(
-        split.name, one_of_each(split.train, originals), one_of_each(split.test, originals)
-    )
-
-
-def _about_copies(
-    n_copies: int, conflicts: list[list[int]], images: ImageSequence, labels: Array
-) -> str:
-    count = "1 copy" if n_copies == 1 else f"{n_copies:,} copies"
-    sentences = [f"found {count} of other images, and tested no image against its copy"]
-    for positions in conflicts[:_CONFLICTS_NAMED]:
-        named = " and ".join(f"{images.name(i)} ({labels[i]})" for i in positions)
-        sentences.append(f"One picture has different labels: {named}")
-    if len(conflicts) > _CONFLICTS_NAMED:
-        sentences.append(f"So have {len(conflicts) - _CONFLICTS_NAMED:,} more, listed in conflicts")
-    return ". ".join(sentences)
-
-
-def _measure_accuracy(runs: list[tuple[Any, Split]], images: ImageSequence, labels: Array) -> Bunch:
-    classes, numbers = np.unique(labels, return_inverse=True)
-    folds, mistakes = [], set()
-    confusion = np.zeros((len(classes), len(classes)), np.int64)
-    with stage("Evaluating", len(runs)) as advance:
-        for copy, (name, train, test) in runs:
-            fitted = clone(copy).fit(_part(copy, images, train), labels[train])
-            predicted = classes.searchsorted(_predict(fitted, _part(copy, images, test)))
-            wrong = predicted != numbers[test]
-            np.add.at(confusion, (numbers[test], predicted), 1)
-            mistakes |= set(
-                zip(test[wrong].tolist(), classes[predicted[wrong]].tolist(), strict=True)
-            )
-            accuracy = float(1 - wrong.mean())
-            folds.append(Bunch(name=name, accuracy=accuracy, n_train=len(train), n_test=len(test)))
-            advance(1)
-
-    tests = zip(
-        classes.tolist(), confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), strict=True
-    )
-    by_class = {label: right / total for label, right, total in tests if total}
-    return Bunch(
-        accuracy=float(np.mean([fold.accuracy for fold in folds])),
-        balanced_accuracy=float(np.mean(list(by_class.values()))),
-        folds=folds,
-        by_class=by_class,
-        classes=classes.tolist(),
-        confusion=confusion,
-        mistakes=sorted(mistakes),
-    )
-
-
-def _predict(model: Any, images: Any) -> Array:
-    if not isinstance(model, FeatureModel):
-        return model.predict(images)
-    return model.with_stretched_scale(images, lambda one: one.predict(images))[1]
-
-
-def _reseeded(model: Any, offset: int) -> Any:
+def _reseeded(model: BaseEstimator, offset: int) -> BaseEstimator:
     """A copy of `model` with each integer seed in it moved on."""
-    seeds = {
-        name: seed + offset
-        for name, seed in model.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and isinstance(seed, int | np.integer)
-    }
+    seeds = {}
+    for name, value in model.get_params().items():
+        is_seed = name.rpartition("__")[2] == "random_state"
+        if is_seed and isinstance(value, int | np.integer):
+            seeds[name] = value + offset
     return clone(model).set_params(**seeds)
 
 
-def _part(model: Any, images: ImageSequence, positions: Array) -> Any:
-    return images[positions] if isinstance(model, ImageEstimator) else images[positions].as_given()
+def _about_copies(n_copies: int, conflicts: list[list[int]], dataset: Dataset) -> str:
+    count = "1 copy" if n_copies == 1 else f"{n_copies:,} copies"
+    sentences = [f"found {count} of other images, and tested no image against its copy"]
+    for positions in conflicts[:_CONFLICTS_NAMED]:
+        names = [f"{dataset.images.name(at)} ({dataset.labels[at]})" for at in positions]
+        sentences.append(f"One picture has different labels: {' and '.join(names)}")
+    if len(conflicts) > _CONFLICTS_NAMED:
+        sentences.append(f"So have {len(conflicts) - _CONFLICTS_NAMED:,} more, listed in conflicts")
+    return ". ".join(sentences)

@@ -1,6 +1,7 @@
 """Saving and loading estimators as data. Loading builds only fastex's own classes."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,95 +9,105 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..classify.classifier import TextureClassifier
-from ..classify.forest import RandomForest
-from ..classify.svm import LinearSVM
-from ..encoding.descriptor_sets import FisherVector
-from ..encoding.gmm import DiagonalGMM
-from ..features.dmd.pattern import DMDPattern
-from ..features.names import FEATURES
-from ..io.bands import Layout
 from ..io.writing import locked
 from ..kernels.runtime import JitDisabled
-from ..search.class_filing import ClassGuide
-from ..search.file_records import Sources
-from ..search.index import TextureIndex
-from ..search.merging import file_state, merge, origin_of
-from ..search.reducers import ColumnScaler, Compactor
-from ..typing import Array
-from .archive import ForeignFile, read_archive, write_archive
+from ..typing import Array, FilePath
+from . import format_1
+from .archive import Archive, ForeignFile, manifest_opening, read_archive, write_archive
+from .keepers import FileKeeper, FileState
+from .manifest import decode, encode
+from .tags import ROWS, tag_of
 
-_CLASSES: dict[str, Any] = {
-    one.__name__: one
-    for one in (
-        *FEATURES.values(),
-        ClassGuide,
-        ColumnScaler,
-        Compactor,
-        DiagonalGMM,
-        FisherVector,
-        LinearSVM,
-        RandomForest,
-        TextureClassifier,
-        TextureIndex,
-    )
-}
-
-_own_files: dict[
-    Path, tuple[int, ...]
-] = {}  # The state of each that holds only this process's work.
+_own_files: dict[Path, FileState] = {}  # Those that hold only this process's work.
 
 
-def save(estimator: Any, path: str | os.PathLike[str]) -> None:
+def save(estimator: BaseEstimator, path: FilePath) -> None:
     """Write a fitted fastex estimator to one file. A failure leaves any previous file whole.
 
     If another process has updated an index's file since it was loaded or saved, the file gets the
     changes of both.
 
+    Parameters
+    ----------
+    estimator : estimator
+        Any of fastex's models, transformers or classifiers, made only of fastex's own parts.
+    path : str or Path
+        The file to write or replace. Any suffix will do.
+
     Raises
     ------
     ValueError
-        If a part of it is another library's. Use ``joblib.dump`` for such a model. Or if another
-        process has made the file anew since this index was loaded from it or saved to it.
+        If a part of it is another library's, or it has an attribute that fastex did not give it.
+        Use ``joblib.dump`` for such a model. Or if another process has made the file anew since
+        this index was loaded from it or saved to it.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from fastex import LinearSVM
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(LinearSVM().fit([[0], [1]], ["low", "high"]), f"{folder}/model.fastex")
+    ...     os.listdir(folder)
+    ['model.fastex']
     """
-    _encode(estimator, [])  # So that a foreign part is named before anything else is checked.
+    encode(estimator, [])  # So that a foreign part is named before anything else is checked.
     check_is_fitted(estimator)
     target = Path(path).resolve()
+    keeper = _keeper_of(estimator, target)
     with locked(path):
         _unmap(estimator, target)
-        is_index = isinstance(estimator, TextureIndex)
-        stored = _with_others_changes(estimator, target) if is_index else estimator
+        before = _file_state(target.stat()) if target.is_file() else None
+        was_own = before is None or _own_files.get(target) == before
+        stays_shared = keeper is not None and keeper.has_met_file() and not was_own
+
         arrays: list[Array] = []
-        model = _encode(stored, arrays)
-        if is_index:
-            model["home"] = str(target.parent)
-        is_own = not is_index or str(target) not in estimator._origins or _is_own(target)
-        write_archive(path, model, arrays)
-        _own_files[target] = file_state(target.stat()) if is_own else ()
-        if is_index:
-            status = target.stat() if stored is estimator else None
-            origin = origin_of(estimator, status)
-            estimator._origins = estimator._origins | {str(target): origin}
+        if keeper is None:
+            write_archive(path, encode(estimator, arrays), arrays)
+        else:
+            written = keeper.model_to_write(before, lambda: _load_unmapped(target), was_own)
+            write_archive(path, encode(written, arrays) | {"home": str(target.parent)}, arrays)
+            keeper.note_saved(_file_state(target.stat()), written)
+
+        if stays_shared:
+            _own_files.pop(target, None)
+        else:
+            _own_files[target] = _file_state(target.stat())
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: FilePath) -> Any:
     """Read what `save` wrote. No code from the file is run, and large arrays are memory-mapped.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file from this release of fastex, or from any earlier one.
+
+    Returns
+    -------
+    estimator
+        Fitted, and of the class that was saved.
 
     Raises
     ------
     ValueError
         If the file is cut off, damaged, foreign or from a newer fastex.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from fastex import LinearSVM
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(LinearSVM().fit([[0], [1]], ["low", "high"]), f"{folder}/model.fastex")
+    ...     load(f"{folder}/model.fastex").predict([[0.9]]).tolist()
+    ['high']
     """
     with Path(path).open("rb") as file:
         try:
-            model, arrays = read_archive(file)
-            estimator = _decode(model, arrays)
+            archive = read_archive(file)
+            estimator = _build(archive)
             estimator.check_state()
-            if isinstance(estimator, TextureIndex):
-                target = Path(path).resolve()
-                estimator.sources_.follow(model["home"], str(target.parent))
-                origin = origin_of(estimator, os.fstat(file.fileno()))
-                estimator._origins = {str(target): origin}
+            if keeper := _keeper_of(estimator, Path(path).resolve()):
+                keeper.note_loaded(_file_state(os.fstat(file.fileno())), archive.model["home"])
         except JitDisabled:
             raise
         except ForeignFile as error:
@@ -106,34 +117,39 @@ def load(path: str | os.PathLike[str]) -> Any:
     return estimator
 
 
-def _with_others_changes(index: TextureIndex, target: Path) -> TextureIndex:
-    """The index to write: this one, merged with the file if that is a later state of it."""
-    origin = index._origins.get(str(target))
-    if origin is None or not target.is_file() or origin.file_state == file_state(target.stat()):
-        return index
-    try:
-        theirs = load(target)
-    except ValueError:
-        return index
-    if getattr(theirs, "lineage_", None) != index.lineage_:
-        if _is_own(target):
-            return index  # A program may replace its own work.
-        raise ValueError(
-            f"{target}: has been made anew by another process since this index was loaded or "
-            "saved: load it again, or save to another file"
-        )
-    _unmap(theirs, target)
-    try:
-        return merge(index, theirs, origin)
-    except ValueError as error:
-        raise ValueError(f"{target}: {error}") from error
+def stored_tag(path: Path) -> str | None:
+    """The tag of what a file of any format holds, even if it is cut off. None if it is not ours."""
+    found = re.search(rb'"(?:tag|class)": "([-\w]+)"', manifest_opening(path))
+    if found is None:
+        return None
+    name = found[1].decode()
+    old_class = format_1.OLD_CLASSES.get(name)
+    return name if old_class is None else old_class.tag
 
 
-def _is_own(target: Path) -> bool:
-    return not target.is_file() or _own_files.get(target) == file_state(target.stat())
+def _build(archive: Archive) -> Any:
+    if archive.format_version == 1:
+        return decode(format_1.retag_manifest(archive.model), archive.arrays, format_1.upgrade)
+    return decode(archive.model, archive.arrays, upgrade=lambda record: record)
 
 
-def _unmap(value: Any, target: Path) -> None:
+def _keeper_of(estimator: object, target: Path) -> FileKeeper | None:
+    tag = tag_of(estimator)
+    make_keeper = None if tag is None else ROWS[tag].keeper
+    return None if make_keeper is None else make_keeper(estimator, target)
+
+
+def _file_state(status: os.stat_result) -> FileState:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _load_unmapped(target: Path) -> object:
+    estimator = load(target)
+    _unmap(estimator, target)
+    return estimator
+
+
+def _unmap(value: object, target: Path) -> None:
     """Read into memory each array in `value` that is mapped from `target`, which closes the map.
 
     Windows cannot replace a file that is mapped.
@@ -141,97 +157,19 @@ def _unmap(value: Any, target: Path) -> None:
     if isinstance(value, list | tuple):
         for item in value:
             _unmap(item, target)
-    elif isinstance(value, BaseEstimator | Sources | dict):
-        fields = value if isinstance(value, dict) else vars(value)
-        for name, item in fields.items():
+    elif isinstance(value, dict):
+        for name, item in value.items():
             if _mapped_file(item) == target:
-                fields[name] = item.copy()
+                value[name] = item.copy()
             else:
                 _unmap(item, target)
+    elif tag_of(value) is not None:
+        _unmap(getattr(value, "__dict__", None), target)
 
 
-def _mapped_file(value: Any) -> Path | None:
+def _mapped_file(value: object) -> Path | None:
     while isinstance(value, np.ndarray):
         if isinstance(value, np.memmap) and value.filename:
             return Path(value.filename).resolve()
         value = value.base
     return None
-
-
-def _is_learnt(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
-
-
-def _encode(value: Any, arrays: list[Array]) -> Any:
-    """Return `value` as JSON data, with its arrays moved to `arrays`."""
-
-    def fields(items: dict[str, Any]) -> dict[str, Any]:
-        return {name: _encode(item, arrays) for name, item in items.items()}
-
-    match value:
-        case np.generic():
-            return _encode(value.item(), arrays)
-        case None | bool() | int() | float() | str():
-            return value
-        case np.random.Generator() | np.random.RandomState():
-            return None  # It has been drawn from, so it could not repeat the fit.
-        case list():
-            return [_encode(item, arrays) for item in value]
-        case Layout():
-            return {"layout": fields(value._asdict())}
-        case tuple() | range():
-            return {"tuple": _encode(list(value), arrays)}
-        case dict():
-            return {"dict": fields(value)}
-        case np.ndarray() if value.dtype.kind in "OT":
-            return {"objects": _encode(value.tolist(), arrays)}
-        case np.ndarray():
-            arrays.append(value)
-            return {"array": len(arrays) - 1}
-        case DMDPattern():
-            return {"pattern": fields(vars(value))}
-        case Sources():
-            return {"sources": fields({name: getattr(value, name) for name in value.FIELDS})}
-        case _ if hasattr(value, "dec_lo") and value.family_name:  # A named PyWavelets wavelet.
-            return value.name
-        case BaseEstimator() if _CLASSES.get(type(value).__name__) is type(value):
-            return {
-                "class": type(value).__name__,
-                "parameters": fields(value.get_params(deep=False)),
-                "state": fields({k: v for k, v in vars(value).items() if _is_learnt(k)}),
-            }
-    raise ValueError(
-        f"cannot save {type(value).__name__}, which is not part of fastex: use joblib.dump"
-    )
-
-
-def _decode(value: Any, arrays: list[Array]) -> Any:
-    def fields(items: dict[str, Any]) -> dict[str, Any]:
-        return {name: _decode(item, arrays) for name, item in items.items()}
-
-    match value:
-        case list():
-            return [_decode(item, arrays) for item in value]
-        case {"tuple": items}:
-            return tuple(_decode(items, arrays))
-        case {"dict": items}:
-            return fields(items)
-        case {"objects": items}:
-            return np.array(_decode(items, arrays), object)
-        case {"array": number}:
-            return arrays[number]
-        case {"layout": items}:
-            return Layout(**fields(items))
-        case {"pattern": items}:
-            return DMDPattern(**fields(items))
-        case {"sources": items}:
-            return Sources(**fields(items))
-        case {"class": name, "parameters": parameters, "state": state}:
-            if name not in _CLASSES:
-                raise ForeignFile(f"holds a {name!r}, which this version of fastex does not have")
-            estimator = _CLASSES[name](**fields(parameters))
-            vars(estimator).update({k: v for k, v in fields(state).items() if _is_learnt(k)})
-            return estimator
-        case dict():
-            raise ValueError("the manifest has an unknown entry")
-    return value

@@ -1,71 +1,110 @@
-"""Saving an index whose file another process has changed since: both sets of changes are kept."""
+"""Keeping an index in step with its saved file, which other processes may change meanwhile."""
 
 import copy
-import os
 import zlib
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..features.models import with_joined_scales
 from ..typing import Array
-from .class_filing import ClassGuide
-from .file_records import Sources
+from .class_filing import ClassFiling
+from .file_records import FileRecords
 
 if TYPE_CHECKING:
+    from ..saving.keepers import FileState
     from .index import TextureIndex
+
+_FINGERPRINTED_ROWS = 64  # Enough to tell fits apart, without reading a large mapped array.
 
 
 class Origin(NamedTuple):
     """What an index held when it was last loaded from, or saved to, one file."""
 
-    file_state: tuple[int, ...] | None  # None if the file has entries that the index lacks.
+    file_state: FileState | None  # None if the file has entries that the index lacks.
     learning: int
-    sources: Sources
-    guide: ClassGuide | None
+    files: FileRecords
+    filing: ClassFiling | None
 
 
-def origin_of(index: TextureIndex, status: os.stat_result | None) -> Origin:
-    state = status and file_state(status)
-    return Origin(state, index.learning_, index.sources_, index.guide_)
+class _Entry(NamedTuple):
+    """A stored image. A change to any of these makes it another one."""
+
+    path: str | None
+    checksum: int
+    given_label: object
 
 
-def file_state(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_ino, status.st_size, status.st_mtime_ns
+class IndexKeeper:
+    """The `FileKeeper` of an index. It merges on saving, and follows moved folders on loading."""
+
+    def __init__(self, index: TextureIndex, target: Path) -> None:
+        self._index = index
+        self._target = target
+
+    def has_met_file(self) -> bool:
+        return str(self._target) in self._index._origins
+
+    def model_to_write(
+        self, state: FileState | None, read: Callable[[], object], is_own_file: bool
+    ) -> TextureIndex:
+        ours = self._index
+        origin = ours._origins.get(str(self._target))
+        if origin is None or state is None or state == origin.file_state:
+            return ours
+        try:
+            theirs = read()
+        except ValueError:  # A damaged file has nothing to keep.
+            return ours
+
+        if isinstance(theirs, type(ours)) and theirs.lineage_ == ours.lineage_:
+            try:
+                return _merge(ours, theirs, origin)
+            except ValueError as error:
+                raise ValueError(f"{self._target}: {error}") from error
+        if is_own_file:
+            return ours  # A program may replace its own work.
+        raise ValueError(
+            f"{self._target}: has been made anew by another process since this index was loaded or "
+            "saved: load it again, or save to another file"
+        )
+
+    def note_saved(self, state: FileState, written: object) -> None:
+        self._note_origin(state if written is self._index else None)
+
+    def note_loaded(self, state: FileState, home: str) -> None:
+        self._index.files_.follow(home, str(self._target.parent))
+        self._note_origin(state)
+
+    def _note_origin(self, state: FileState | None) -> None:
+        index = self._index
+        origin = Origin(state, index.learning_, index.files_, index.filing_)
+        # A new dict, since shallow copies of the index share the old one.
+        index._origins = {**index._origins, str(self._target): origin}
 
 
 def fingerprint(vectors: Array) -> int:
     """A number that tells what one fit learnt from what another did."""
-    return zlib.crc32(vectors[:: len(vectors) // 64 + 1].tobytes(), len(vectors))
+    step = len(vectors) // _FINGERPRINTED_ROWS + 1
+    return zlib.crc32(vectors[::step].tobytes(), len(vectors))
 
 
-def merge(ours: TextureIndex, theirs: TextureIndex, origin: Origin) -> TextureIndex:
+def _merge(ours: TextureIndex, theirs: TextureIndex, origin: Origin) -> TextureIndex:
     """A new index with what each side has added, changed and dropped since `origin`."""
     # The side that has learnt again is the better one to build on.
-    base, other = (theirs, ours) if ours.learning_ == origin.learning else (ours, theirs)
-    before, in_other = (
-        set(_entries(origin.sources, origin.guide)),
-        _entries(other.sources_, other.guide_),
-    )
-    in_base = _entries(base.sources_, base.guide_)
-    dropped = before - set(in_other)
-
-    # Arrays are never dropped or reordered, so those after the first few are new.
-    arrays = np.flatnonzero(other.sources_.names == b"")
-    known = before | set(in_base)
-    files = [n for n, entry in enumerate(in_other) if entry[0] and entry not in known]
-    new_arrays = arrays[np.count_nonzero(origin.sources.names == b"") :]
-    added = np.sort(np.append(files, new_arrays)).astype(int)
-    replaced = {in_other[position][0] for position in files}
-    kept = np.flatnonzero(
-        [not entry[0] or (entry not in dropped and entry[0] not in replaced) for entry in in_base]
-    )
+    we_learnt_again = ours.learning_ != origin.learning
+    base = ours if we_learnt_again else theirs
+    other = theirs if we_learnt_again else ours
+    kept, added = _reconcile(base, other, origin)
 
     merged = copy.copy(base)
     if base.learning_ == other.learning_:
         merged.features_ = with_joined_scales(base.fitted_features, other.fitted_features)
+        merged.has_new_colour_ |= other.has_new_colour_
         vectors = other.vectors_[added]
-    elif len(new_arrays):
+    elif not other.files_.is_file[added].all():
         raise ValueError("has learnt again since it was loaded: load it, and add the arrays again")
     elif len(added):
         images = base.image_sequence(other.ids_[added])
@@ -73,26 +112,43 @@ def merge(ours: TextureIndex, theirs: TextureIndex, origin: Origin) -> TextureIn
     else:
         vectors = base.vectors_[:0]
 
-    parts = [one.sources_.take(at) for one, at in [(base, kept), (other, added)] if len(at)]
-    if not parts:
+    if not len(kept) + len(added):
         raise ValueError("no image would be left in the index")
-    merged.sources_ = sum(parts[1:], parts[0])
+    merged.files_ = base.files_.spliced(kept, other.files_.take(added) if len(added) else None)
     merged.vectors_ = np.concatenate([base.vectors_[kept], vectors])
-    merged.has_new_colour_ |= other.has_new_colour_ and base.learning_ == other.learning_
-    if base.guide_ is not None and other.guide_ is not None:
-        labels = np.append(base.guide_.labels()[kept], other.guide_.labels()[added])
-        is_labelled = np.append(base.guide_.is_labelled_[kept], other.guide_.is_labelled_[added])
-        guide = ClassGuide(base.guide_.classifier)
-        merged.guide_ = guide.fit(merged.vectors_, labels[is_labelled], is_labelled)
+    if base.filing_ is not None and other.filing_ is not None:
+        labels = np.append(base.filing_.labels()[kept], other.filing_.labels()[added])
+        is_labelled = np.append(base.filing_.is_labelled_[kept], other.filing_.is_labelled_[added])
+        filing = ClassFiling(base.filing_.classifier)
+        merged.filing_ = filing.fit(merged.vectors_, labels[is_labelled], is_labelled)
     merged.check_state()
     return merged
 
 
-def _entries(sources: Sources, guide: ClassGuide | None) -> list[tuple[Any, ...]]:
-    """Each entry's path, content and any label that it was given."""
-    labels = [None] * len(sources)
-    if guide is not None:
-        labels = np.where(
-            guide.is_labelled_, guide.labels().astype(object), np.array(None)
-        ).tolist()
-    return list(zip(sources.paths, sources.checksums.tolist(), labels, strict=True))
+def _reconcile(base: TextureIndex, other: TextureIndex, origin: Origin) -> tuple[Array, Array]:
+    """The positions to keep of `base`, and those to add from `other`."""
+    in_origin = set(_entries(origin.files, origin.filing))
+    in_base = _entries(base.files_, base.filing_)
+    in_other = _entries(other.files_, other.filing_)
+
+    known = in_origin.union(in_base)
+    new_files = [at for at, entry in enumerate(in_other) if entry.path and entry not in known]
+    # Arrays are never dropped or reordered, so those after the first few are new.
+    n_old_arrays = np.count_nonzero(~origin.files.is_file)
+    new_arrays = np.flatnonzero(~other.files_.is_file)[n_old_arrays:]
+    added = np.sort(np.append(new_files, new_arrays)).astype(int)
+
+    dropped = in_origin.difference(in_other)
+    replaced_paths = {in_other[at].path for at in new_files}
+
+    def stays(entry: _Entry) -> bool:
+        return not entry.path or (entry not in dropped and entry.path not in replaced_paths)
+
+    return np.flatnonzero([stays(entry) for entry in in_base]), added
+
+
+def _entries(files: FileRecords, filing: ClassFiling | None) -> list[_Entry]:
+    labels = np.full(len(files), None)
+    if filing is not None:
+        labels[filing.is_labelled_] = filing.given_labels()
+    return list(map(_Entry, files.paths, files.checksums.tolist(), labels.tolist(), strict=True))

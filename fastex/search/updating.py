@@ -3,84 +3,103 @@
 import copy
 import os
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import valid_jobs, valid_labels
 from ..io.source import ImageError
 from ..kernels.runtime import limit_threads
 from ..streaming.sequences import ImageFailures, ImageSequence
-from ..typing import Array
-from .file_records import Sources, absolute
+from ..typing import Array, FilePath, Images
+from .file_records import FileRecords, absolute
 
 if TYPE_CHECKING:
     from .index import TextureIndex
 
 _OUTGROWN = 10  # Times the number of images that it learnt from.
+_ROUNDING = 1e-4  # Another CPU rounds a vector differently, and that is no change.
 
 
 class Changes(NamedTuple):
+    """What an update did. The counts are of images."""
+
     described: int = 0
     dropped: int = 0
     learnt_again: bool = False
 
 
-def update_index(index: TextureIndex, X: Any, y: Any, under: Any) -> Changes:
+class _Plan(NamedTuple):
+    """What an update has to do."""
+
+    files: FileRecords  # The stored ones, with fresh times.
+    kept: Array  # Positions among them.
+    again: Array  # Positions among the kept ones, of those to describe again.
+    new: Array  # Positions among the paths that were given.
+    n_dropped: int
+
+
+def update_index(
+    index: TextureIndex, X: Images, y: ArrayLike | None, under: FilePath | None
+) -> Changes:
     """Do `TextureIndex.update`. If it fails, the index does not change."""
     images = index.image_sequence(X)
     labels = None if y is None else valid_labels("y", y, len(images))
-    paths = absolute(images.paths())
-    given = {path or number: number for number, path in enumerate(paths)}
-
-    sources, is_gone, is_stale = _survey(index.sources_, paths, under)
-    is_given = np.array([path in given for path in sources.paths])
-    is_replaced = is_given & (is_stale | is_gone)
-    if index.guide_ is not None and labels is not None:
-        numbers = [given[path] for path in sources.paths[is_given]]
-        is_replaced[is_given] |= labels[numbers] != index.guide_.labels()[is_given]
-    kept = np.flatnonzero(~is_gone & ~is_replaced)
-    stored = set(sources.paths[kept])
-    new = np.array([number for path, number in given.items() if path not in stored], int)
-    new_images, new_labels = images[new], None if labels is None else labels[new]
-
-    in_scope = sources.are_under(_roots(paths, under)) if under is not None else True
-    again = np.flatnonzero((is_stale | (sources.is_outdated & in_scope))[kept])
-    n_dropped = int(np.count_nonzero(is_gone))
+    plan = _plan(index, absolute(images.paths()), labels, under)
+    new_images = images[plan.new]
+    new_labels = None if labels is None else labels[plan.new]
+    n_images = len(plan.kept) + len(plan.new)
 
     draft = copy.copy(index)
     with limit_threads(valid_jobs(index.n_jobs)):
-        suspects = new_images, _lenient(index, sources.paths[kept[again]])
-        draft.has_new_colour_ |= any(index.fitted_features.misses_colour(one) for one in suspects)
-        reason = _why_outgrown(draft, len(kept) + len(new))
-        if reason and _learn_again(draft, kept, new_images, new_labels, reason):
-            changes = Changes(len(kept) + len(new), n_dropped, learnt_again=True)
+        reread = _stored_images(index, plan.files.paths[plan.kept[plan.again]])
+        misses_colour = index.fitted_features.misses_colour
+        draft.has_new_colour_ |= misses_colour(new_images) or misses_colour(reread)
+        reason = _why_outgrown(draft, n_images)
+        if reason and _learn_again(draft, plan.kept, new_images, new_labels, reason):
+            changes = Changes(n_images, plan.n_dropped, learnt_again=True)
         else:
-            draft._replace(sources, kept, new_images, new_labels)
-            changes = Changes(len(new) + _describe_again(draft, again), n_dropped)
+            draft._splice(plan.files, plan.kept, new_images, new_labels)
+            n_changed = _describe_again(draft, plan.again)
+            changes = Changes(len(plan.new) + n_changed, plan.n_dropped)
     index.__dict__ = draft.__dict__
     return changes
 
 
-def _survey(sources: Sources, paths: list[str | None], under: Any) -> tuple[Sources, Array, Array]:
-    """The sources with fresh times, the entries to drop, and those whose file has changed."""
-    roots = _roots(paths, under)
-    in_scope = sources.are_under(roots) if roots else np.ones(len(sources), bool)
-    is_looked_at = in_scope if under is not None else sources.are_reachable()
-    sources, is_gone, is_changed = sources.compare(np.flatnonzero(is_looked_at))
-    return sources, is_gone, is_changed & in_scope
-
-
-def _roots(paths: list[str | None], under: Any) -> set[str]:
-    """The folders whose entries may change. Those of `paths` may lie elsewhere, through links."""
+def _plan(
+    index: TextureIndex, paths: list[str | None], labels: Array | None, under: FilePath | None
+) -> _Plan:
+    # Entries may change in the folders of `paths`, which links may put outside `under`.
     roots = {os.path.split(path)[0] for path in paths if path}
-    return roots if under is None else roots | {os.path.realpath(under)}
+    if under is not None:
+        roots.add(os.path.realpath(under))
+    in_scope = index.files_.are_under(roots) if roots else np.ones(len(index.files_), bool)
+    is_looked_at = in_scope if under is not None else index.files_.are_reachable()
+    files, is_gone, is_changed = index.files_.compare(np.flatnonzero(is_looked_at))
+    is_stale = is_changed & in_scope
+
+    # A path that is given twice counts once. An array has none, and is always new.
+    given = {path or number: number for number, path in enumerate(paths)}
+    is_given = np.array([path in given for path in files.paths])
+    is_replaced = is_given & (is_stale | is_gone)
+    if index.filing_ is not None and labels is not None:
+        numbers = [given[path] for path in files.paths[is_given]]
+        is_replaced[is_given] |= labels[numbers] != index.filing_.labels()[is_given]
+
+    kept = np.flatnonzero(~is_gone & ~is_replaced)
+    kept_paths = set(files.paths[kept])
+    new = np.array([number for path, number in given.items() if path not in kept_paths], int)
+    is_outdated = files.is_outdated if under is None else files.is_outdated & in_scope
+    again = np.flatnonzero((is_stale | is_outdated)[kept])
+    return _Plan(files, kept, again, new, n_dropped=int(np.count_nonzero(is_gone)))
 
 
-def _lenient(index: TextureIndex, paths: Any) -> ImageSequence:
+def _stored_images(index: TextureIndex, paths: Iterable[str]) -> ImageSequence:
     """Stored files, of which a pass finds all that fail."""
     return replace(index.image_sequence(list(paths)), finds_all_failures=True)
 
@@ -88,26 +107,24 @@ def _lenient(index: TextureIndex, paths: Any) -> ImageSequence:
 def _describe_again(index: TextureIndex, positions: Array) -> int:
     """Describe some entries where they stand, and count those that change. None is lost."""
 
-    def describe(images: ImageSequence) -> tuple[Array, Sources, Array]:
-        stamps = Sources.of(images.paths())
-        return (
-            positions[images.positions],
-            stamps,
-            np.concatenate([*index._vectors(images, "Indexing")]),
-        )
+    def describe(images: ImageSequence) -> tuple[Array, FileRecords, Array]:
+        stamps = FileRecords.of(images.paths())
+        vectors = np.concatenate(list(index._vector_batches(images, "Indexing")))
+        return positions[images.positions], stamps, vectors
 
     def note(error: ImageFailures) -> None:
         _warn(f"{_first_of(error.failures)}; the index keeps what it had stored")
 
-    described = _lenient(index, index.sources_.paths[positions]).without_failures(describe, note)
+    stored = _stored_images(index, index.files_.paths[positions])
+    described = stored.without_failures(describe, note)
     if described is None:
         return 0
 
     positions, stamps, fresh = described
-    was_outdated = index.sources_.is_outdated[positions]
-    index.sources_ = index.sources_.restamped(positions, stamps)
-    # Another CPU rounds differently, and that is no change.
-    is_changed = ~np.isclose(fresh, index.vectors_[positions], 1e-4, 1e-4).all(axis=1)
+    was_outdated = index.files_.is_outdated[positions]
+    index.files_ = index.files_.restamped(positions, stamps)
+    is_close = np.isclose(fresh, index.vectors_[positions], rtol=_ROUNDING, atol=_ROUNDING)
+    is_changed = ~is_close.all(axis=1)
     if (is_changed & was_outdated).any() and _learns(index):
         _warn(
             "some files now read differently, and were described again. If the index learnt from "
@@ -116,9 +133,9 @@ def _describe_again(index: TextureIndex, positions: Array) -> int:
     if is_changed.any():
         index.vectors_ = index.vectors_.copy()
         index.vectors_[positions[is_changed]] = fresh[is_changed]
-        if index.guide_ is not None:
+        if index.filing_ is not None:
             with suppress(ValueError):  # Its labelled images may be down to one class.
-                index.guide_ = index.guide_.refitted(index.vectors_)
+                index.filing_ = index.filing_.refitted(index.vectors_)
     return int(np.count_nonzero(is_changed))
 
 
@@ -138,36 +155,37 @@ def _learn_again(
     index: TextureIndex, kept: Array, new: ImageSequence, new_labels: Array | None, reason: str
 ) -> bool:
     """Learn from the kept files and the new ones. If a kept one is not to be had, say so."""
-    paths: list[Any] = [*index.ids_[kept], *new.paths()]
+    paths = index.ids_[kept].tolist() + list(new.paths())
     refusal = f"the index should learn again, as {reason}, but stays as it is"
     if None in paths:
         _warn(f"{refusal}, because it does not keep arrays: call fit with all of its images")
         return False
 
-    labels, is_labelled = None, np.ones(len(paths), bool)
-    if index.guide_ is not None:
-        labels, is_labelled = index.guide_.labels_after(kept, len(new), new_labels)
+    labels = None
+    is_labelled = np.ones(len(paths), bool)
+    if index.filing_ is not None:
+        labels, is_labelled = index.filing_.labels_after(kept, len(new), new_labels)
     # An unplugged folder is found here, without reading everything else first.
-    failures = {
-        n: f"{path}: is not there" for n, path in enumerate(paths) if not os.path.exists(path)
-    }
+    missing = [number for number, path in enumerate(paths) if not os.path.exists(path)]
+    failures = {number: f"{paths[number]}: is not there" for number in missing}
     if not failures:
         try:
-            index._learn(_lenient(index, paths), labels, is_labelled)
+            index._learn(_stored_images(index, paths), labels, is_labelled)
         except ImageFailures as error:
             failures = error.failures
         else:
             _warn(f"the index has learnt again, as {reason}: every stored vector is new")
             return True
 
-    if of_kept := {number: cause for number, cause in failures.items() if number < len(kept)}:
+    of_kept = {number: cause for number, cause in failures.items() if number < len(kept)}
+    if of_kept:
         _warn(
             f"{refusal}. {_first_of(of_kept)}. Once that is mended, run fastex index (or update) "
             "again. To drop a folder that has gone, run fastex index FOLDER --force (or update "
             "with under); to start anew, fastex index --rebuild (or fit)"
         )
         return False
-    of_new = {int(new.positions[n - len(kept)]): cause for n, cause in failures.items()}
+    of_new = {int(new.positions[number - len(kept)]): cause for number, cause in failures.items()}
     raise ImageFailures(of_new) if new.finds_all_failures else ImageError(of_new[min(of_new)])
 
 

@@ -44,12 +44,4 @@ def test_every_kind_of_model_gives_its_answers(archive, stem, tmp_path, monkeypa
 
     for name in (stem, f"{stem}-saved-again"):
         actual = frozen_answers.answers(Path(f"{name}.fastex"))
-        with np.load(f"{stem}.npz") as frozen:
-            assert actual.keys() == frozen.keys()
-            for question, expected in frozen.items():
-                if expected.dtype.kind == "f":
-                    np.testing.assert_allclose(
-                        actual[question], expected, rtol=1e-3, atol=3e-3, err_msg=question
-                    )
-                else:
-                    np.testing.assert_array_equal(actual[question], expected, err_msg=question)
+        frozen_answers.assert_answers(actual, f"{stem}.npz")

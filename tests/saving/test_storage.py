@@ -87,7 +87,7 @@ def test_cut_off_foreign_and_newer_files(saved):
 
 
 def test_only_our_own_classes_are_built(saved):
-    rewrite(saved, lambda manifest, _: manifest["model"].update({"class": "Popen"}))
+    rewrite(saved, lambda manifest, _: manifest["model"].update({"tag": "Popen"}))
     with pytest.raises(ValueError, match="Popen"):
         fastex.load(saved)
 

@@ -137,7 +137,7 @@ def test_update_stores_a_file_once_and_takes_new_labels(folder):
     paths = fastex.load_folder(folder).paths
     index = fastex.TextureIndex("lbp", classifier="forest").fit(paths[:3], list("aab"))
     index.update([*paths[:4], paths[3]], list("baabb"))
-    assert dict(zip(index.ids_, index.guide_.labels(), strict=True)) == dict(
+    assert dict(zip(index.ids_, index.filing_.labels(), strict=True)) == dict(
         zip(map(str, paths[:4]), "baab", strict=True)
     )
     assert len(index.ids_) == 4

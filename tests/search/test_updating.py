@@ -1,6 +1,5 @@
 """An index follows its files, learns again when it must, and loses no entry."""
 
-import pickle
 import shutil
 import subprocess
 import sys
@@ -159,12 +158,12 @@ def test_files_that_an_older_release_read_differently_are_described_again(cli):
     index = fastex.TextureIndex("lbp").fit(["a/hole.tif", "a/plain.tif"])
     expected = contents(index)
     index.vectors_[0] = fastex.LBP().transform([hole])[0]
-    index.sources_.stamps[:, -1] = 1  # As the migration leaves them.
+    index.files_.stamps[:, -1] = 1  # As the migration leaves them.
     fastex.save(index, "index")
     assert contents(fastex.load("index").update([])) == expected
     assert cli("index", "a", "-o", "index", "--json").json["described"] == 1
     assert contents("index") == expected
-    assert not fastex.load("index").sources_.is_outdated.any()
+    assert not fastex.load("index").files_.is_outdated.any()
 
 
 def test_commands_at_once_lose_nothing(cli):
@@ -256,7 +255,7 @@ def test_colour_after_grey_is_learnt(was_added):
     with pytest.warns(UserWarning, match="now holds colour"):
         index.update(colour)
     assert (index.features_.has_colour_, index.n_learnt_) == (True, 8)
-    assert index.guide_.labels()[:6].tolist() == list("aabbab")
+    assert index.filing_.labels()[:6].tolist() == list("aabbab")
 
 
 @pytest.mark.parametrize("damage", [shutil.rmtree, lambda a: Path(a, "00.png").write_text("x")])
@@ -320,18 +319,6 @@ def test_one_colour_image_among_many_is_noticed():
     grey = [tile[:24, :24] for tile in TILES]
     index = fastex.TextureIndex(SMALL).fit(grey)
     assert index.add([*grey * 7, photo("astronaut")[:24, :24]]).has_new_colour_
-
-
-def test_an_index_pickled_in_format_1_can_be_updated():
-    index = fastex.TextureIndex(SMALL).fit(write("a", TILES[:8]))
-    for name in ("lineage_", "learning_", "n_learnt_", "has_new_colour_", "_origins"):
-        delattr(index, name)
-    for name in ("layout_", "dimmest_", "least_"):
-        delattr(index.features_, name)
-    index.sources_.stamps = index.sources_.stamps[:, :4]
-    opened = pickle.loads(pickle.dumps(index)).update(write("b", TILES[8:10]))
-    fastex.save(opened, "index")
-    assert contents(index).items() < contents("index").items()
 
 
 def test_a_merge_keeps_the_limits_that_one_side_stretched():

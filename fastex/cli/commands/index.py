@@ -76,12 +76,12 @@ def index(
             if is_update:
                 return update_index(model, images, their_labels, under=folder)
             model.fit(images, their_labels)
-            return Changes(described=len(model.sources_))
+            return Changes(described=len(model.files_))
 
         changes = run.on_usable_files(found.paths, store)
         save(model, output)
 
-        n_images = len(model.sources_)
+        n_images = len(model.files_)
         if as_json:
             terminal.show_json(
                 index=str(output), n_images=n_images, **changes._asdict(), failures=run.failures

@@ -43,6 +43,6 @@ def _matches(model: TextureIndex, image: Path, k: int) -> list[Match]:
     matches = []
     for place, position in enumerate(positions[0].tolist()):
         distance = float(distances[0, place])
-        path = model.sources_.path(position)
+        path = model.files_.path(position)
         matches.append(Match(rank=place + 1, distance=distance, path=path, index=position))
     return matches
