@@ -13,6 +13,7 @@ lazy from .encoding.gmm import DiagonalGMM
 lazy from .evaluation.evaluate import evaluate
 lazy from .features.default.transformer import TextureEmbedding
 lazy from .features.dmd.block_sums import block_means, integral_image
+lazy from .features.dmd.descriptor import MicroBlockDifferences
 lazy from .features.dmd.differences import dmd
 lazy from .features.dmd.pattern import DMDPattern
 lazy from .features.dmd.transformer import DMDFisher
@@ -30,12 +31,15 @@ lazy from .features.patterns.transformers import (
     RadialMeanLBP,
 )
 lazy from .features.patterns.wavelets import swt_approximations
+lazy from .features.pooled import DescriptorFisher
 lazy from .features.protocol import TextureTransformer
 lazy from .features.table import TextureTable
 lazy from .io.folders import load_folder
 lazy from .io.labels import read_labels
 lazy from .io.reading import read_image
 lazy from .io.source import ImageError
+lazy from .local.descriptor import Descriptors, LocalDescriptor
+lazy from .local.strips import Grid, Strip
 lazy from .maps.regions import region_features
 lazy from .maps.texture_map import texture_map
 lazy from .saving.storage import load, save
@@ -56,14 +60,20 @@ __all__ = [
     "MRRD",
     "DMDFisher",
     "DMDPattern",
+    "DescriptorFisher",
+    "Descriptors",
     "DiagonalGMM",
     "FisherVector",
+    "Grid",
     "ImageError",
     "LinearSVM",
+    "LocalDescriptor",
+    "MicroBlockDifferences",
     "PyramidLBP",
     "RadialDifferenceLBP",
     "RadialMeanLBP",
     "RandomForest",
+    "Strip",
     "TextureClassifier",
     "TextureEmbedding",
     "TextureIndex",

@@ -27,11 +27,19 @@ class SamplePlan:
         self._generator = generator
         self._seed = int(generator.integers(2**63))
 
+    def quota(self, item: int) -> int:
+        return int(self._quotas[item])
+
+    def generator(self, *key: int) -> np.random.Generator:
+        """Random numbers that depend on the plan and the key, and not on which thread asks."""
+        return np.random.default_rng([self._seed, *key])
+
     def choose(self, item: int, n_descriptors: int) -> Array:
-        """The sorted positions to take from one item, whichever thread asks."""
-        generator = np.random.default_rng([self._seed, item])
+        """The sorted positions to take from one item."""
         size = min(self._quotas[item], n_descriptors)
-        return np.sort(generator.choice(n_descriptors, size, replace=False, shuffle=False))
+        return np.sort(
+            self.generator(item).choice(n_descriptors, size, replace=False, shuffle=False)
+        )
 
     def gather(self, samples: list[Array], n_gaussians: int) -> Array:
         """Join the items' samples.

@@ -3,13 +3,16 @@
 Each pixel votes into 16 channels: 8 directions of gradient, and 4 directions each of dark and
 bright lines (second derivatives). A vote is the part of a response above a share of the pixel's
 strongest, so few channels get one. Votes are pooled in 5×5 cells, with triangular weights, and a
-descriptor is the square root of some cells' shares of their total.
+descriptor is the square root of four cells' shares of their total.
 
-A pixel's channels lie side by side, and rows of them pass through a ring that stays in cache.
-NaN marks a gap, and spreads to every descriptor that reads it.
+Turning a patch by 45° only reorders the channels and the cells. A finer turn needs a *bank* of
+filters of its own. All grids of one level and bank are described in one sweep down it.
+
+A pixel's channels lie side by side, gradients and lines in turn, and rows of them pass through a
+ring that stays in cache. NaN marks a gap, and spreads to every value of a descriptor that reads it.
 """
 
-from typing import Any
+import functools
 
 import numpy as np
 
@@ -17,144 +20,207 @@ from . import simd
 from .runtime import Array, Output, helper, kernel
 from .simd import LANES
 
-CHANNELS = 16
-CELL = 7  # Pixels that a cell reads, down or across.
-_MEASURES = 7
-_SIDE = (
-    1 / 6
-)  # The weight of the rows beside a gradient's own, which makes it the same at any angle.
-_COLS = CHANNELS // LANES
-_RING = 8
+TURNS = 8  # That one bank gives.
+SIDE = 13
+_CHANNELS = 16
+_CELLS = 4
+LENGTH = _CELLS * _CHANNELS
+
+# A grid of patches on one level, and its first row of the output. Neighbouring points take
+# different ones of `n_turns`, and `floor` is added to the mean vote that divides.
+GRID = np.dtype(
+    [(name, np.int64) for name in ("level", "start", "top", "left", "n_rows", "n_cols", "step")]
+    + [(name, np.int64) for name in ("bank", "n_turns", "first_turn", "repeats")]
+    + [("floor", np.float64)]
+)
+
+_LINES = SIDE - 2  # Rows of votes in a patch, whose edge pixels have none.
+_CELL_WEIGHT = 81  # The sum of a cell's weights, (1, 2, 3, 2, 1) down and across.
+_PAIRS = 4  # Of measures: one for the gradient's channels, and one for the lines'.
+_COLS = _CHANNELS // LANES
+# These make each response nearly the same at any angle.
+_BESIDE = 1 / 6  # The weight of the rows beside a gradient's own.
+_DIAGONAL = 0.28  # The weight of the corners in the mixed second derivative.
 
 
-def vote_matrix(angle: float) -> Array:
-    """From the measures of `_measure_row` to channels whose first direction is `angle`."""
-    matrix, angles = (
-        simd.aligned_zeros(_MEASURES, CHANNELS, np.float32),
-        angle + np.arange(8) * np.pi / 4,
-    )
-    matrix[:3, :8] = np.array([np.cos(angles), np.sin(angles), np.full(8, -(0.5**0.5))])
-    matrix[:3] /= 1 - 0.5**0.5
-    lines = np.array([np.ones(4), np.cos(2 * angles[:4]), np.sin(2 * angles[:4])])
-    matrix[3:6, 8:], matrix[6, 8:] = 2 * np.hstack([lines, -lines]), -1
-    return matrix
+def _channel_order(turn: int) -> list[int]:
+    """Where a descriptor's channels lie among a pixel's."""
+    gradients = [2 * ((turn + channel) % 8) for channel in range(8)]
+    lines = [2 * (first + (turn + channel) % 4) + 1 for first in (0, 4) for channel in range(4)]
+    return gradients + lines
+
+
+_turned = simd.rearranger([_channel_order(turn) for turn in range(TURNS)])
 
 
 @helper
-def _measure_row(plane: Array, y: int, out: Array) -> None:
-    """Measure the pixels of row ``y + 1``.
+def turn_at(row: int, col: int) -> int:
+    """The turn at a point of a grid, so that any few neighbours have them all."""
+    return 3 * row + col
 
-    First come the gradient and its length. Then come a, b and c, for which the second derivative
-    in direction θ is a + b cos 2θ + c sin 2θ, and its largest size.
+
+@functools.cache
+def banks(offsets: tuple[float, ...]) -> tuple[Array, Array]:
+    """The filters of banks whose first directions are at these angles.
+
+    These are the factors from a pixel's measures to its votes, as (banks, 4, 16), and the corners
+    of the cells in a patch, as (banks, turns, 4, 2).
     """
-    for x in range(0, plane.shape[1] - 2, LANES):
-        west, centre, east = (
-            _at(plane, y + 1, x),
-            _at(plane, y + 1, x + 1),
-            _at(plane, y + 1, x + 2),
-        )
-        north, south = _at(plane, y, x + 1), _at(plane, y + 2, x + 1)
-        nw, ne = _at(plane, y, x), _at(plane, y, x + 2)
-        sw, se = _at(plane, y + 2, x), _at(plane, y + 2, x + 2)
-        across = simd.fma(east - west, 1 - 2 * _SIDE, (ne - nw + se - sw) * _SIDE)
-        down = simd.fma(south - north, 1 - 2 * _SIDE, (sw - nw + se - ne) * _SIDE)
-        a = (
-            (west + east + north + south) * (1 / 3)
-            + (nw + ne + sw + se) * (1 / 12)
-            - centre * (5 / 3)
-        )
-        b, c = (west + east - north - south) * 0.5, (nw + se - ne - sw) * 0.28
-        length = simd.sqrt(simd.fma(across, across, down * down))
-        largest = simd.absolute(a) + simd.sqrt(simd.fma(b, b, c * c))
-        for row, measure in enumerate((across, down, length, a, b, c, largest)):
-            simd.store(out, (row, x), measure)
+    factors = np.zeros((len(offsets), _PAIRS, _CHANNELS), np.float32)
+    corners = np.empty((len(offsets), TURNS, _CELLS, 2), np.int64)
+    threshold = np.cos(np.pi / 4)  # A gradient votes for the directions within 45° of its own.
+    for bank, offset in enumerate(offsets):
+        angles = offset + np.arange(TURNS) * np.pi / 4
+        gradients = np.array([np.cos(angles), np.sin(angles), np.full(TURNS, -threshold)])
+        factors[bank, :3, 0::2] = gradients / (1 - threshold)
+        lines = np.array([np.ones(4), np.cos(2 * angles[:4]), np.sin(2 * angles[:4])])
+        factors[bank, :3, 1::2] = 2 * np.hstack([lines, -lines])
+        factors[bank, 3, 1::2] = -1
 
-
-@helper
-def _at(plane: Array, y: int, x: int) -> Any:
-    return simd.load_clipped(plane, (y, x), 1, 1)
-
-
-@helper
-def _vote_row(measures: Array, votes: Array, width: int, out: Array) -> None:
-    """Each pixel's votes, pooled along the row by two running sums of three."""
-    a = b = c = d = simd.full(np.float32(0), 1, _COLS)
-    matrix = simd.load_tile(votes, (0, 0), _MEASURES, _COLS)
-    for x in range(width - 2):
-        vote = simd.maximum(
-            0.0, simd.dot_rows(simd.splat_rows(measures, (0, x), _MEASURES, 0), matrix)
-        )
-        three = a + b + vote
-        simd.store(out, max(x - 4, 0) * CHANNELS, c + d + three)
-        a, b, c, d = b, vote, d, three
+        # The cells lie on the turned patch's diagonals, two pixels down and across from its middle.
+        diagonals = offset + np.pi / 4 * (np.arange(TURNS)[:, None] + [1, 3, 5, 7])
+        corners[bank] = np.rint(3 + 8**0.5 * np.dstack([np.sin(diagonals), np.cos(diagonals)]))
+    return factors, corners
 
 
 @kernel
 def describe(
-    plane: Array,
-    votes: Array,
-    cells: Array,
-    orders: Array,
-    step: int,
-    first_turn: int,
-    floor: float,
-    out: Output,
+    values: Array, levels: Array, grids: Array, factors: Array, corners: Array, out: Output
 ) -> None:
-    """Fill float32 `out`, (grid rows, grid columns, turns at a point, n_cells · 16).
+    """Fill float32 `out`, (n, `LENGTH`), for `grids` on the grey planes of a `pyramid`."""
+    widest = levels[0]["width"]
+    measures = simd.aligned_empty(1, 2 * _PAIRS * simd.padded(widest, LANES), np.float32)[0]
+    ring = simd.aligned_empty(1, _LINES * widest * _CHANNELS, np.float32)[0]
+    line_starts = np.empty(_LINES, np.int64)
+    swept = np.empty(len(grids), np.int64)
 
-    For each turn, `cells` has its cells' corners in the patch and `orders` its order of channels.
-    Neighbouring points take different turns. `floor` is added to the mean vote that divides.
+    for number in range(len(levels)):
+        level = levels[number]
+        width = level["width"]
+        for bank in range(len(factors)):
+            n_swept = 0
+            for index in range(len(grids)):
+                swept[n_swept] = index
+                n_swept += grids[index]["level"] == number and grids[index]["bank"] == bank
+
+            for y in range(level["height"] - 2 if n_swept else 0):
+                is_voted = False
+                for index in swept[:n_swept]:
+                    grid = grids[index]
+                    row = min((y - grid["top"]) // grid["step"], grid["n_rows"] - 1)
+                    if row < 0 or y - grid["top"] - row * grid["step"] >= _LINES:
+                        continue
+                    if not is_voted:
+                        _measure_row(values, level["start"] + y * width, width, measures)
+                        line = ring[y % _LINES * width * _CHANNELS :]
+                        _vote_row(measures, factors[bank], width, line)
+                        is_voted = True
+
+                    top = y - _LINES + 1
+                    row, excess = divmod(top - grid["top"], grid["step"])
+                    if row >= 0 and not excess:
+                        for offset in range(_LINES):
+                            line_starts[offset] = (top + offset) % _LINES * width * _CHANNELS
+                        _describe_row(ring, line_starts, corners[bank], grid, row, out)
+
+
+@helper
+def _measure_row(values: Array, start: int, width: int, out: Array) -> None:
+    """Measure the pixels of the row after the one at `start`, from its second on.
+
+    The gradient and its length are paired with a, b and c, for which the second derivative in
+    direction θ is a + b cos 2θ + c sin 2θ. The last pair has that derivative's largest size.
     """
-    n_rows, n_cols, n_repeats, length = out.shape
-    n_turns, n_cells = cells.shape[:2]
-    width, reach = plane.shape[1], cells.max() + 1
-    measures = simd.aligned_empty(_MEASURES, simd.padded(width, LANES), np.float32)
-    across = simd.aligned_empty(_RING, width * CHANNELS, np.float32)
-    pooled = simd.aligned_empty(reach, width * CHANNELS, np.float32)
+    for x in range(0, width - 2, LANES):
+        nw, north, ne = _three(values, start + x)
+        west, centre, east = _three(values, start + x + width)
+        sw, south, se = _three(values, start + x + 2 * width)
+        across = simd.fma(east - west, 1 - 2 * _BESIDE, (ne - nw + se - sw) * _BESIDE)
+        down = simd.fma(south - north, 1 - 2 * _BESIDE, (sw - nw + se - ne) * _BESIDE)
+        length = simd.sqrt(simd.fma(across, across, down * down))
+        sides = (west + east + north + south) * (1 / 3)
+        a = sides + (nw + ne + sw + se) * (1 / 12) - centre * (5 / 3)
+        b = (west + east - north - south) * 0.5
+        c = (nw + se - ne - sw) * _DIAGONAL
+        largest = simd.absolute(a) + simd.sqrt(simd.fma(b, b, c * c))
 
-    voted = summed = 0
-    for row in range(n_rows):
-        top = row * step
-        for y in range(max(summed, top), top + reach):
-            for line in range(max(voted, y), y + 5):
-                _measure_row(plane, line, measures)
-                _vote_row(measures, votes, width, across[line % _RING])
-            voted = y + 5
-            _pool_down(across, y, (width - CELL + 1) * CHANNELS, pooled[y % reach])
-        summed = top + reach
-
-        lines = (top + cells[:, :, 0]) % reach
-        for col in range(n_cols):
-            for repeat in range(n_repeats):
-                turn = np.uint64(
-                    (first_turn + 3 * row + col + repeat * n_turns // n_repeats) % n_turns
-                )
-                for cell in range(n_cells):
-                    source, x = (
-                        np.uint64(lines[turn, cell]),
-                        np.uint64((col * step + cells[turn, cell, 1]) * CHANNELS),
-                    )
-                    for channel in range(CHANNELS):
-                        value = pooled[source, x + np.uint64(orders[turn, channel])]
-                        out[row, col, repeat, np.uint64(cell * CHANNELS + channel)] = value
-        _take_roots(out[row].reshape(-1, length), 81 * floor)
+        stride = len(out) // _PAIRS
+        simd.store(out, 2 * x, simd.interleave(across, a))
+        simd.store(out, stride + 2 * x, simd.interleave(down, b))
+        simd.store(out, 2 * stride + 2 * x, simd.interleave(length, c))
+        simd.store(out, 3 * stride + 2 * x, simd.interleave(largest, largest))
 
 
 @helper
-def _pool_down(ring: Array, y: int, length: int, out: Array) -> None:
-    for i in range(0, length, LANES):
-        outer = simd.load(ring, (y % _RING, i)) + simd.load(ring, ((y + 4) % _RING, i))
-        inner = simd.load(ring, ((y + 1) % _RING, i)) + simd.load(ring, ((y + 3) % _RING, i))
-        middle = simd.load(ring, ((y + 2) % _RING, i))
-        simd.store(out, i, simd.fma(middle, 3.0, simd.fma(inner, 2.0, outer)))
+def _three(values: Array, start: int) -> tuple:
+    return simd.load(values, start), simd.load(values, start + 1), simd.load(values, start + 2)
 
 
 @helper
-def _take_roots(rows: Array, floor: float) -> None:
-    for i in range(len(rows)):
-        total = simd.full(np.float32(0), 1, 1)
-        for d in range(0, rows.shape[1], LANES):
+def _vote_row(measures: Array, factors: Array, width: int, out: Array) -> None:
+    """Each pixel's votes, pooled along the row by two running sums of three."""
+    stride = len(measures) // _PAIRS
+    first = simd.load_tile(factors, (0, 0), 1, _COLS)
+    second = simd.load_tile(factors, (1, 0), 1, _COLS)
+    third = simd.load_tile(factors, (2, 0), 1, _COLS)
+    fourth = simd.load_tile(factors, (3, 0), 1, _COLS)
+    last_vote = last_two = last_three = last_two_threes = simd.full(np.float32(0), 1, _COLS)
+    for x in range(width - 2):
+        total = simd.repeat_groups(measures, 2 * x, 1, 2) * first
+        total = simd.fma(simd.repeat_groups(measures, stride + 2 * x, 1, 2), second, total)
+        total = simd.fma(simd.repeat_groups(measures, 2 * stride + 2 * x, 1, 2), third, total)
+        total = simd.fma(simd.repeat_groups(measures, 3 * stride + 2 * x, 1, 2), fourth, total)
+        vote = simd.maximum(0.0, total)
+        three = last_two + vote
+        simd.store(out, max(x - 4, 0) * _CHANNELS, last_two_threes + three)
+        last_two = last_vote + vote
+        last_vote = vote
+        last_two_threes = last_three + three
+        last_three = three
+
+
+@helper
+def _describe_row(
+    ring: Array, line_starts: Array, corners: Array, grid: np.void, row: int, out: Array
+) -> None:
+    """Describe one row of a grid, whose lines of votes are in the ring."""
+    n_turns = grid["n_turns"]
+    repeats = grid["repeats"]
+    turn_size = TURNS // n_turns
+    repeat_size = TURNS // repeats
+    first = grid["start"] + row * grid["n_cols"] * repeats
+    index = first
+    for col in range(grid["n_cols"]):
+        left = grid["left"] + col * grid["step"]
+        own_turn = (grid["first_turn"] + turn_at(row, col)) * turn_size
+        for repeat in range(repeats):
+            turn = np.uint64((own_turn + repeat * repeat_size) & (TURNS - 1))
+            for cell in range(_CELLS):
+                x = (left + corners[turn, cell, 1]) * _CHANNELS
+                pooled = _pool_down(ring, line_starts, np.uint64(corners[turn, cell, 0]), x)
+                simd.store(out, (index, cell * _CHANNELS), _turned(pooled, turn))
+            index += 1
+    _take_roots(out, first, index, np.float32(_CELL_WEIGHT * grid["floor"]))
+
+
+@helper
+def _pool_down(ring: Array, line_starts: Array, top: np.uint64, x: int) -> simd.Values:
+    outer = _votes(ring, line_starts, top, 0, x) + _votes(ring, line_starts, top, 4, x)
+    inner = _votes(ring, line_starts, top, 1, x) + _votes(ring, line_starts, top, 3, x)
+    return simd.fma(_votes(ring, line_starts, top, 2, x), 3.0, simd.fma(inner, 2.0, outer))
+
+
+@helper
+def _votes(ring: Array, line_starts: Array, top: np.uint64, offset: int, x: int) -> simd.Values:
+    return simd.load_tile(ring, line_starts[top + np.uint64(offset)] + x, 1, _COLS)
+
+
+@helper
+def _take_roots(rows: Array, start: int, stop: int, floor: np.float32) -> None:
+    for i in range(start, stop):
+        total = simd.load(rows, (i, 0))
+        for d in range(LANES, LENGTH, LANES):
             total += simd.load(rows, (i, d))
-        factor = 1 / (simd.lane_sum(total)[0] / rows.shape[1] + floor)
-        for d in range(0, rows.shape[1], LANES):
+        factor = np.float32(1) / (simd.lane_sum(total)[0] * np.float32(1 / LENGTH) + floor)
+        for d in range(0, LENGTH, LANES):
             simd.store(rows, (i, d), simd.sqrt(simd.load(rows, (i, d)) * factor))

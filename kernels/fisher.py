@@ -10,34 +10,46 @@ import math
 import numpy as np
 
 from . import simd
-from .runtime import Array, Output, kernel
+from .runtime import Array, Output, helper, kernel
+from .simd import LANES
+
+
+@helper
+def term_factor(order: int, weight: float) -> float:
+    """What a component's moment of order 0 (the mean) or 1 (the variance) is multiplied by."""
+    return 1 / math.sqrt((1 + order) * weight)
+
+
+@helper
+def flattened(terms: simd.Values, power: float) -> simd.Values:
+    """sign(t)·|t|^power."""
+    sizes = simd.absolute(terms)
+    sizes = simd.sqrt(sizes) if power == 0.5 else simd.power(sizes, power)
+    return simd.select(terms < 0.0, 0.0 - sizes, sizes)
 
 
 @kernel
-def normalise(moments: Array, weights: Array, power: float, out: Output) -> None:
-    """Fill float32 `out`, (2·K·D,), from float64 `moments`, (2, K, D). Zeros stay zeros."""
+def normalise(moments: Array, weights: Array, power: float, length: float, out: Output) -> None:
+    """Fill float32 `out`, (2·K·D,), from float64 `moments`, (2, K, D), at this `length`.
+
+    Zeros stay zeros.
+    """
     _, n_components, n_dims = moments.shape
-    terms = np.zeros(len(out) + simd.LANES)
+    terms = np.zeros(len(out) + LANES)
     for order in range(2):
         for k in range(n_components):
-            factor = 1 / math.sqrt((1 + order) * weights[k])
-            for d in range(0, n_dims, simd.LANES):
+            factor = term_factor(order, weights[k])
+            for d in range(0, n_dims, LANES):
                 term = simd.load_clipped(moments, (order, k, d), 1, 1) * factor
                 simd.store(terms, (order * n_components + k) * n_dims + d, term)
 
-    if power != 0.5:
-        for i in range(len(out)):
-            terms[i] = math.copysign(abs(terms[i]) ** power, terms[i])
     squares = simd.full(0.0, 1, 1)
-    for i in range(0, len(out), simd.LANES):
-        term = simd.load(terms, i)
-        if power == 0.5:
-            root = simd.sqrt(simd.maximum(term, 0.0 - term))
-            term = simd.select(term < 0.0, 0.0 - root, root)
-            simd.store(terms, i, term)
+    for i in range(0, len(out), LANES):
+        term = flattened(simd.load(terms, i), power)
+        simd.store(terms, i, term)
         squares = simd.fma(term, term, squares)
 
-    length = math.sqrt(simd.lane_sum(squares)[0])
-    factor = 1 / length if length > 0 else 0.0
+    total = math.sqrt(simd.lane_sum(squares)[0])
+    factor = length / total if total > 0 else 0.0
     for i in range(len(out)):
         out[i] = terms[i] * factor

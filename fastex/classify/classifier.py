@@ -1,6 +1,5 @@
 """From images to labels."""
 
-import functools
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from ..maps.texture_map import WindowMap
 from ..streaming.raster import Raster
 from ..typing import Array, Seed
 from .choices import check_classifier, fit_classifier, make_classifier
+from .window_classes import class_reduction
 
 
 def _classifier_has(method: str) -> Any:
@@ -140,8 +140,8 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
     def class_map(self, raster: Raster, window: int, step: int | None) -> WindowMap:
         """Prepare a map of each window's position in `classes_`, or NaN."""
         check_is_fitted(self)
-        reduce = functools.partial(_class_numbers, self.classifier_)
-        return WindowMap(raster, self.fitted_features, window, step, reduce, 1, self.n_jobs)
+        reduction = class_reduction(self.classifier_)
+        return WindowMap(raster, self.fitted_features, window, step, reduction, self.n_jobs)
 
     def labels_of(self, numbers: Array) -> Array:
         """Turn the numbers of `class_map` into the labels of `segment`."""
@@ -163,11 +163,3 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
 
     def check_state(self) -> None:
         check_classifier(self.classifier_, self.check_features())
-
-
-def _class_numbers(classifier: Any, vectors: Array) -> Array:
-    numbers = np.full((*vectors.shape[:2], 1), np.nan, np.float32)
-    counts = ~np.isnan(vectors[..., 0])
-    if counts.any():
-        numbers[counts, 0] = classifier.classes_.searchsorted(classifier.predict(vectors[counts]))
-    return numbers

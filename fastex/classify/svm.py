@@ -115,6 +115,14 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         """Return calibrated probabilities, for classes that are equally likely beforehand."""
         return softmax(self._scores(X) * self.sharpness_, axis=1)
 
+    def hyperplanes(self) -> tuple[Array, Array] | None:
+        """Return ``(coef_, intercept_)`` if they score vectors as they come, and else None.
+
+        A map can then score its windows without making their vectors.
+        """
+        check_is_fitted(self)
+        return None if self.scaling else (self.coef_, self.intercept_)
+
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)
         vectors = self._rooted(validate_data(self, X, dtype=np.float32, order="C", reset=False))

@@ -119,9 +119,7 @@ def _is_page(path: Path, mark: str) -> bool:
 CLASSIFIER = OutputKind(
     "classifier", suffixes=(), recognises=lambda path: stored_tag(path) == "classifier"
 )
-INDEX = OutputKind(
-    "index", suffixes=(), recognises=lambda path: stored_tag(path) == "index"
-)
+INDEX = OutputKind("index", suffixes=(), recognises=lambda path: stored_tag(path) == "index")
 # An existing file of features is an input, and is never replaced.
 FEATURES = OutputKind("model", suffixes=(), recognises=lambda path: False)
 TABLE = OutputKind("table", suffixes=(".csv", ".npz"), recognises=_is_table)

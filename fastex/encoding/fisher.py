@@ -58,5 +58,5 @@ def posterior_cutoff(n_descriptors: int, mixture: Mixture, power: float) -> floa
 
 def normalised(moments: Moments, mixture: Mixture, power: float) -> Array:
     out = np.empty(moments.sums.size, np.float32)
-    fisher.normalise(moments.sums, mixture.gaussians.weights, power, out)
+    fisher.normalise(moments.sums, mixture.gaussians.weights, power, 1.0, out)
     return out

@@ -9,6 +9,7 @@ import numpy as np
 from ..image.checked import CheckedImage, NothingCounts, OutOfRange, Planes
 from ..image.region_set import RegionSet
 from ..image.window_grid import Windows
+from ..kernels.pairwise import inner_products
 from ..kernels.runtime import map_ranges
 from ..typing import Array
 
@@ -60,6 +61,17 @@ def describe_each_region(
     return out
 
 
+def with_products(mapper: Mapper, directions: Array) -> Mapper:
+    """Give each vector's inner products with some directions, in place of the vector."""
+
+    def describe(image: CheckedImage, windows: Windows) -> Array:
+        vectors = np.ascontiguousarray(mapper.describe(image, windows), np.float32)
+        products = inner_products(vectors.reshape(-1, vectors.shape[2]), directions)
+        return products.reshape(*windows.shape, -1)
+
+    return mapper._replace(describe=describe)
+
+
 def join_mappers(mappers: Sequence[Mapper], n_features: int) -> PlanesMapper:
     """One mapper for all of an image's planes, from one for each."""
 
@@ -68,6 +80,16 @@ def join_mappers(mappers: Sequence[Mapper], n_features: int) -> PlanesMapper:
         return side_by_side([mapper.describe(plane, windows) for mapper, plane in pairs])
 
     return PlanesMapper(describe, halo=mappers[0].halo, load=max(mappers[0].load, n_features))
+
+
+def sum_mappers(mappers: Sequence[Mapper]) -> PlanesMapper:
+    """One mapper of inner products for all of an image's planes, from one for each."""
+
+    def describe(planes: Planes, windows: Windows) -> Array:
+        pairs = zip(mappers, planes, strict=True)
+        return np.sum([mapper.describe(plane, windows) for mapper, plane in pairs], axis=0)
+
+    return PlanesMapper(describe, halo=mappers[0].halo, load=mappers[0].load)
 
 
 def side_by_side(maps: list[Array]) -> Array:

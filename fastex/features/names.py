@@ -5,16 +5,18 @@ from typing import TypeIs
 from sklearn.base import clone
 
 from ..checks import valid_choice, valid_flag
+from ..local.descriptor import LocalDescriptor
 from ..typing import Seed, Transformer
 from . import patterns
 from .default.transformer import TextureEmbedding
 from .dmd import DMDFisher
 from .foreign import as_features
 from .glcm import GLCM
+from .pooled import DescriptorFisher
 from .protocol import TextureTransformer
 from .table import TextureTable
 
-type FeaturesLike = str | Transformer
+type FeaturesLike = str | Transformer | LocalDescriptor
 
 FEATURES: dict[str, type[TextureTransformer]] = {
     "default": TextureEmbedding,
@@ -34,8 +36,10 @@ FEATURES: dict[str, type[TextureTransformer]] = {
 def make_features(
     features: FeaturesLike, random_state: Seed = 0, rotation_invariant: bool = False
 ) -> TextureTransformer:
-    """Return new, unfitted features for a name, or a copy of the transformer that is given."""
-    if _is_transformer(features) and hasattr(features, "fit"):
+    """Return new, unfitted features for a name or a local descriptor, or a copy of those given."""
+    if isinstance(features, LocalDescriptor):
+        transformer = DescriptorFisher(features, random_state=random_state)
+    elif _is_transformer(features) and hasattr(features, "fit"):
         transformer = clone(features)
     else:
         name = features.lower().replace("_", "-") if isinstance(features, str) else features

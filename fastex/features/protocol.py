@@ -20,7 +20,14 @@ from ..io.bands import Layout, valid_channel, valid_layout
 from ..kernels.runtime import limit_threads
 from ..streaming.sequences import ImageSequence, valid_images
 from ..typing import Array, ChannelChoice, Images, Transformer
-from .mappers import Describer, Mapper, RegionsDescriber, cut_out_mapper, describe_each_region
+from .mappers import (
+    Describer,
+    Mapper,
+    RegionsDescriber,
+    cut_out_mapper,
+    describe_each_region,
+    with_products,
+)
 
 
 class RowMeasurer(NamedTuple):
@@ -213,6 +220,13 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             return describe(region)
 
         return describe_each_region(check_and_describe, self.plane_length(), image, regions)
+
+    def product_mapper(self, sample: list[CheckedImage], window: int, directions: Array) -> Mapper:
+        """Prepare to give each window's inner products with (n, plane_length) float32 directions.
+
+        That is all that a linear model needs. By default they are taken from `mapper`'s vectors.
+        """
+        return with_products(self.mapper(sample, window), directions)
 
     def needs_sample(self, dtype: np.dtype) -> bool:
         """Return whether `mapper` needs pieces of an image of this dtype, and not a blank one."""

@@ -1,102 +1,101 @@
-"""Pooling the embedding's descriptors into its vector."""
+"""The one pooler: from local descriptors to a vector for an image, a region or each window."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import valid_array
-from ..encoding.gmm import DiagonalGMM
-from ..encoding.moments import Mixture
-from ..encoding.parameters import valid_gaussians
-from ..features.default.pyramid import band_rows
-from ..features.default.walk import Walk
 from ..image.checked import CheckedImage
-from ..image.pixels import counted_area
 from ..image.window_grid import Windows
-from ..kernels import fisher, projection
-from ..kernels.runtime import sum_ranges
+from ..intensity import spikes
 from ..typing import Array
-from .sliding import Placed, window_vectors
-
-CUTOFF = 1e-3  # Smaller posteriors cost time, and change no accuracy.
-
-# With few training images, a Gaussian may fit one image exactly, and that image's terms for it are
-# then zero. Stretching z makes the variance terms also say which Gaussians an image uses.
-_STRETCH = 1.1
+from .descriptor import LocalDescriptor, StripCut, Strips
+from .sliding import pool_windows
+from .strips import Strip, StripPlace
+from .vocabulary import Vocabulary
 
 
-class PartEncoder:
-    """A fitted embedding, laid out for the kernels. *Sums* are the parts' moments, end to end."""
+class Part(NamedTuple):
+    """One descriptor, and what it counts for."""
 
-    def __init__(self, walk: Walk, gmms: dict[str, DiagonalGMM], axes: dict[str, Array]) -> None:
-        self.walk, self._axes = walk, {}
-        self.mixtures = {
-            name: Mixture(valid_gaussians(gmm), _STRETCH) for name, gmm in gmms.items()
-        }
-        self.columns, self.length = {}, 0
-        for name, part in walk.parts.items():
-            n_gaussians, n_dims = self.mixtures[name].gaussians.means.shape
-            if name in axes:
-                valid_array(f"axes_[{name!r}]", axes[name], np.float32, n_dims, part.kind.length)
-                self._axes[name] = projection.pack(axes[name])
-            elif n_dims != part.kind.length:
-                raise ValueError(f"gmms_[{name!r}] does not match its descriptors")
-            self.columns[name] = slice(self.length, self.length + 2 * n_gaussians * n_dims)
-            self.length += 2 * n_gaussians * n_dims
+    descriptor: LocalDescriptor
+    vocabulary: Vocabulary
+    share: float = 1.0  # Of the vector's squared length, relative to the other parts.
 
-    def describe(self, image: CheckedImage) -> Array:
-        sparseness = self.walk.sparseness(counted_area(image))
 
-        def band(top: int, bottom: int) -> Array:
-            sums = np.zeros(self.length)
-            for batch in self.walk.band_batches(image, top, bottom, sparseness):
-                points = self._project(batch.name, batch.descriptors())
-                moments = self.mixtures[batch.name].moments(points, CUTOFF)
-                sums[self.columns[batch.name]] += batch.weight * moments.sums.reshape(-1)
-            return sums
+class Pooler:
+    """Lays the Fisher vectors of some parts side by side, at a total length of 1.
 
-        sums = sum_ranges(band, image.shape[0], band_rows(image.shape[1]))
-        if not all(sums[columns].any() for columns in self.columns.values()):
-            raise self.walk.nothing_in(image)
-        return self._finish(sums)
+    Lone pixels far above `peak`, the training images' brightest, are clipped first.
+    """
 
-    def describe_windows(self, image: CheckedImage, windows: Windows, sparseness: float) -> Array:
-        """Each window's vector, from the whole image's descriptors that lie inside it."""
-        placed: dict[str, list[Placed]] = {name: [] for name in self.columns}
-        corner = windows.top, windows.left
-        for name, level, grids, weight in self.walk.batches(image, corner, None, sparseness):
-            for grid in grids:
-                points = self._project(name, grid.values.reshape(-1, grid.values.shape[3]))
-                starts = np.indices(grid.values.shape[:3])[:2].reshape(2, -1, 1) * grid.step
-                starts += np.reshape([grid.top, grid.left], (2, 1, 1))
-                extents = (
-                    (starts + np.array([0, self.walk.parts[name].kind.side])) / level.factor
-                ).round(6)
-                counts = ~np.isnan(points[:, 0] if name in self._axes else points.sum(axis=1))
-                placed[name].append(
-                    Placed(points[counts], extents[0, counts], extents[1, counts], weight)
-                )
+    def __init__(self, parts: Sequence[Part], peak: float) -> None:
+        self._parts = parts
+        self._peak = peak
+        self._cut = StripCut.of([part.descriptor for part in parts])
+        ends = [0, *itertools.accumulate(part.vocabulary.length for part in parts)]
+        self._columns = list(itertools.starmap(slice, itertools.pairwise(ends)))
+        total_share = sum(part.share for part in parts)
+        self._lengths = [(part.share / total_share) ** 0.5 for part in parts]
+        self.length = ends[-1]
+        self.halo = self._cut.margin + spikes.REACH  # Pixels round the windows that it reads.
 
-        rows, cols = windows.rows + windows.top, windows.cols + windows.left
-        out = np.empty((*windows.shape, self.length), np.float32)
-        for name, columns in self.columns.items():
-            vectors = window_vectors(self.mixtures[name], placed[name], rows, cols, CUTOFF, 0.5)
-            np.multiply(vectors, self._factor(name), out=out[..., columns])
-        out[np.isnan(out[..., [one.start for one in self.columns.values()]]).any(axis=2)] = np.nan
-        return out
-
-    def _project(self, name: str, descriptors: Array) -> Array:
-        if name not in self._axes:
-            return descriptors
-        out = np.empty((len(descriptors), self.mixtures[name].gaussians.means.shape[1]), np.float32)
-        projection.project(descriptors, self._axes[name], out)
-        return out
-
-    def _factor(self, name: str) -> float:
-        return (self.walk.parts[name].share / sum(p.share for p in self.walk.parts.values())) ** 0.5
-
-    def _finish(self, sums: Array) -> Array:
+    def image_vector(self, image: CheckedImage) -> Array:
+        """The float32 vector of an image, or of a region, which is an image with a mask."""
+        strips = Strips(spikes.without_spikes(image, self._peak), self._cut)
+        sums = strips.sum(self._strip_sums)
+        if 0 in sums[self.length :].tolist():
+            raise strips.nothing_counts()
         out = np.empty(self.length, np.float32)
-        for name, columns in self.columns.items():
-            weights, means, _ = self.mixtures[name].gaussians
-            fisher.normalise(sums[columns].reshape(2, *means.shape), weights, 0.5, out[columns])
-            out[columns] *= self._factor(name)
+        for part, columns, length in zip(self._parts, self._columns, self._lengths, strict=True):
+            part.vocabulary.normalise(sums[columns], length, out[columns])
         return out
+
+    def window_vectors(
+        self, piece: CheckedImage, windows: Windows, directions: Array | None = None
+    ) -> Array:
+        """Each window's vector, from the whole image's descriptors that lie inside it.
+
+        The result is float32 of shape (rows, cols, length), with NaN for a window in which some
+        part has no descriptor. Given (n, length) `directions`, it is the vectors' n inner products
+        with those, which is far quicker than making the vectors.
+        """
+        height, width = piece.shape
+        window = int(windows.rows[0, 1] - windows.rows[0, 0])
+        place = StripPlace(
+            rows=range(windows.top, windows.top + height),
+            cols=range(windows.left, windows.left + width),
+            own_rows=None,
+            area=window**2,
+            is_for_windows=True,
+        )
+        strip = Strip(spikes.without_spikes(piece, self._peak), place)
+
+        depth = self.length if directions is None else len(directions)
+        out = np.zeros((*windows.shape, depth), np.float32)
+        is_empty = np.zeros(windows.shape, bool)
+        for part, columns, length in zip(self._parts, self._columns, self._lengths, strict=True):
+            projected = part.vocabulary.project(part.descriptor.describe(strip))
+            own_directions = None if directions is None else directions[:, columns]
+            values, norms = pool_windows(part.vocabulary, projected, windows, own_directions)
+            is_empty |= np.isnan(norms)
+            factors = (length / np.where(norms > 0, norms, 1))[..., None].astype(np.float32)
+            if directions is None:
+                np.multiply(values, factors, out=out[..., columns])
+            else:
+                out += values * factors
+        out[is_empty] = np.nan
+        return out
+
+    def _strip_sums(self, strip: Strip) -> Array:
+        """The parts' sums end to end, and then how many descriptors each part has."""
+        sums = np.zeros(self.length + len(self._parts))
+        for number, (descriptor, vocabulary, _) in enumerate(self._parts):
+            found = descriptor.describe(strip)
+            count = len(found.values) if found.counts is None else np.count_nonzero(found.counts)
+            if count:
+                cutoff = vocabulary.settings.cutoff or vocabulary.cutoff(count / (strip.share or 1))
+                vocabulary.add_sums(vocabulary.project(found), cutoff, sums[self._columns[number]])
+                sums[self.length + number] = count
+        return sums

@@ -1,72 +1,148 @@
-"""Fisher vectors of a grid of overlapping windows, from one pass of posteriors."""
-
-from contextlib import suppress
-from typing import NamedTuple
+"""One part's Fisher terms in each of many overlapping windows, from one pass of posteriors."""
 
 import numpy as np
 
-from ..encoding.moments import CHUNK, Mixture
-from ..kernels import fisher, sliding
-from ..kernels import mixture as kernels
+from ..image.window_grid import Windows
+from ..kernels import mixture, sliding
+from ..kernels.pairwise import inner_products
 from ..typing import Array
+from .descriptor import Descriptors
+from .vocabulary import Vocabulary
 
-_WILD = 100  # Deviations of the widest Gaussian.
-
-
-class Placed(NamedTuple):
-    """Descriptors, with what each covers of the image, as (first, end) rows and columns."""
-
-    points: Array
-    rows: Array
-    cols: Array
-    weight: float = 1.0
+_WILD = 100  # Deviations of the widest Gaussian. No descriptor of a real texture lies so far out.
+_POINTS_AT_ONCE = 4096
 
 
-def window_vectors(
-    mixture: Mixture, batches: list[Placed], rows: Array, cols: Array, cutoff: float, power: float
-) -> Array:
-    """The Fisher vector of the descriptors wholly inside each window, or NaN if there are none."""
-    centre, slopes, biases, parameters, _ = mixture.packed
-    weights, means, variances = mixture.gaussians
-    # A term that is added and later taken away would leave the rounding of its size behind, so
-    # wild descriptors, as from an unmasked no-data value, are added to each window apart.
-    tame = np.abs(means).max() + _WILD * np.sqrt(variances.max())
-    chunks, wild = [], []
-    for batch in batches:
-        spans = np.column_stack([*_holders(rows, batch.rows), *_holders(cols, batch.cols)])
-        is_held = (spans[:, 0] < spans[:, 1]) & (spans[:, 2] < spans[:, 3])
-        if np.abs(batch.points).max(initial=0) > tame:
-            is_wild = is_held & (np.abs(batch.points).max(axis=1) > tame)
-            wild.append((batch.points[is_wild], spans[is_wild], batch.weight))
-            is_held &= ~is_wild
-        for kept in np.array_split(np.flatnonzero(is_held), len(is_held) // CHUNK + 1):
-            points = batch.points[kept]
-            pairs, shares = kernels.posteriors(points, centre, slopes, biases, cutoff)
-            chunks.append((points, spans[kept], pairs, shares * np.float32(batch.weight)))
+def pool_windows(
+    vocabulary: Vocabulary, projected: Descriptors, windows: Windows, directions: Array | None
+) -> tuple[Array, Array]:
+    """Pool the descriptors that lie wholly inside each window.
 
-    sums, counts = np.empty((len(cols) + 1, 2, *means.shape)), np.empty(len(cols) + 1, np.int64)
-    out = np.full((len(rows), len(cols), 2 * means.size), np.nan, np.float32)
-    for row in range(len(rows)):
-        sums[:], counts[:] = 0, 0
-        for chunk in chunks:
-            sliding.mark_changes(*chunk, centre, parameters, row, sums, counts)
-        for col, count in enumerate(counts.cumsum()[:-1]):
-            sums[col + 1] += sums[col]
-            with suppress(ValueError):  # Past float32's range, the window stays NaN.
-                for points, spans, weight in wild:
-                    is_inside = ((spans[:, ::2] <= (row, col)) & (spans[:, 1::2] > (row, col))).all(
-                        1
-                    )
-                    if is_inside.any():
-                        sums[col] += weight * mixture.moments(points[is_inside], cutoff).sums
-                        count += 1
-                if count:
-                    fisher.normalise(sums[col], weights, power, out[row, col])
-    return out
-
-
-def _holders(windows: Array, extents: Array) -> tuple[Array, Array]:
-    """The first window that holds each extent, and the first after it that does not."""
-    return windows[:, 1].searchsorted(extents[:, 1]), windows[:, 0].searchsorted(
-        extents[:, 0], "right"
+    Return the terms of each Fisher vector, or else their inner products with `directions`, and the
+    length to divide them by. That is NaN for a window with no descriptor.
+    """
+    spans = _spans(projected, windows)
+    is_held = (spans[:, 0] < spans[:, 1]) & (spans[:, 2] < spans[:, 3])
+    if projected.counts is not None:
+        is_held &= projected.counts
+    is_wild = _find_wild(vocabulary, projected.values)
+    weights = np.repeat(
+        np.array([grid.weight for grid in projected.grids], np.float32),
+        [grid.size for grid in projected.grids],
     )
+    cutoff = vocabulary.cutoff(_descriptors_in_a_window(projected, windows))
+
+    kept = np.flatnonzero(is_held & ~is_wild)
+    packed = vocabulary.mixture.packed
+    pairs = [np.empty((2, 0), np.int32)]
+    shares = [np.empty(0, np.float32)]
+    for start in range(0, len(kept), _POINTS_AT_ONCE):
+        some = kept[start : start + _POINTS_AT_ONCE]
+        points = projected.values.take(some, axis=0)
+        found, posteriors = mixture.posteriors(points, *packed[:3], cutoff)
+        found[0] = some[found[0]]
+        pairs.append(found)
+        shares.append(posteriors * weights[found[0]])
+
+    values, norms = sliding.pool(
+        projected.values,
+        spans,
+        np.hstack(pairs),
+        np.concatenate(shares),
+        packed.centre,
+        packed.rows,
+        vocabulary.mixture.gaussians.weights,
+        vocabulary.settings.power,
+        windows.shape,
+        directions,
+    )
+
+    # A term that is added and later taken away leaves the rounding of its size behind. So a window
+    # that holds a wild descriptor, as from an undeclared no-data value, is pooled on its own.
+    has_wild = np.zeros(windows.shape, bool)
+    for top, bottom, left, right in np.unique(spans[is_held & is_wild], axis=0):
+        has_wild[top:bottom, left:right] = True
+    for row, col in np.argwhere(has_wild):
+        vector = _window_vector(vocabulary, _inside(projected, windows, row, col), cutoff)
+        if vector is None:
+            norms[row, col] = np.nan
+            continue
+        norms[row, col] = 1
+        values[row, col] = vector if directions is None else _products(vector, directions)
+    return values, norms
+
+
+def _spans(descriptors: Descriptors, windows: Windows) -> Array:
+    """The windows that hold each descriptor: their first and end row, then column, as (n, 4)."""
+    spans = np.empty((len(descriptors.values), 4), np.int32)
+    start = 0
+    for grid in descriptors.grids:
+        rows, cols = grid.extents()
+        of_grid = spans[start : start + grid.size].reshape(*grid.shape, 4)
+        of_grid[..., :2] = _holders(windows.rows + windows.top, rows)[:, None, None]
+        of_grid[..., 2:] = _holders(windows.cols + windows.left, cols)[:, None]
+        start += grid.size
+    return spans
+
+
+def _holders(windows: Array, extents: Array) -> Array:
+    """Along one axis, the first window that holds each extent, and the first later one not to."""
+    first = windows[:, 1].searchsorted(extents[:, 1])
+    end = windows[:, 0].searchsorted(extents[:, 0], side="right")
+    return np.column_stack([first, end])
+
+
+def _find_wild(vocabulary: Vocabulary, points: Array) -> Array:
+    _, means, variances = vocabulary.mixture.gaussians
+    is_wild = np.empty(len(points), bool)
+    sliding.mark_wild(points, np.abs(means).max() + _WILD * np.sqrt(variances.max()), is_wild)
+    return is_wild
+
+
+def _descriptors_in_a_window(descriptors: Descriptors, windows: Windows) -> int:
+    window = windows.rows[0, 1] - windows.rows[0, 0]
+    count = 0
+    for grid in descriptors.grids:
+        across = max(window * grid.zoom - grid.side, 0) // grid.rows.step
+        count += int(across) ** 2 * grid.repeats
+    return max(count, 1)
+
+
+def _inside(descriptors: Descriptors, windows: Windows, row: int, col: int) -> list[Descriptors]:
+    """The descriptors of each grid that one window holds."""
+    inside = []
+    for values, (grid,), counts in descriptors.by_grid():
+        rows, cols = grid.extents()
+        down = _held(windows.rows[row] + windows.top, rows)
+        across = _held(windows.cols[col] + windows.left, cols)
+        values = values.reshape(*grid.shape, values.shape[1])[down, across]
+        if counts is not None:
+            counts = counts.reshape(grid.shape)[down, across].reshape(-1)
+        part = grid._replace(rows=grid.rows[down], cols=grid.cols[across])
+        points = np.ascontiguousarray(values).reshape(part.size, values.shape[3])
+        inside.append(Descriptors(points, (part,), counts))
+    return inside
+
+
+def _held(window: Array, extents: Array) -> slice:
+    first = extents[:, 0].searchsorted(window[0])
+    return slice(first, extents[:, 1].searchsorted(window[1], side="right"))
+
+
+def _window_vector(
+    vocabulary: Vocabulary, inside: list[Descriptors], cutoff: float
+) -> Array | None:
+    """The Fisher vector of some descriptors, or None if they are past float32's range."""
+    sums = np.zeros(vocabulary.length)
+    try:
+        for descriptors in inside:
+            vocabulary.add_sums(descriptors, cutoff, sums)
+    except ValueError:
+        return None
+    vector = np.empty(vocabulary.length, np.float32)
+    vocabulary.normalise(sums, length=1.0, out=vector)
+    return vector
+
+
+def _products(vector: Array, directions: Array) -> Array:
+    return inner_products(vector[None], np.ascontiguousarray(directions))[0]

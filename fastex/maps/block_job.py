@@ -3,98 +3,136 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ..features.mappers import PlanesMapper, join_mappers
+from ..features.mappers import PlanesMapper, join_mappers, sum_mappers
+from ..features.protocol import TextureTransformer
 from ..image.checked import Planes
 from ..image.pixels import counted_area
 from ..image.window_grid import Windows
+from ..io.arrays import Sliceable
+from ..io.source import Box
 from ..streaming.raster import PieceReader
 from ..typing import Array
 
-_BLOCK_SIDE = 512  # Pixels
-BLOCK_VALUES = 2**21
+# In pixels. Smaller blocks repeat more work where they overlap, and larger ones leave the cache.
+_BLOCK_SIDE = 512
+_WINDOWS_ACROSS = 3  # A block grows to hold so many large windows side by side,
+_MOST_GROWTH = 4  # up to this factor.
+BLOCK_VALUES = 2**21  # The most that a block's vectors hold.
+
+
+class Reduction(NamedTuple):
+    """How a model turns a block's vectors, (rows, cols, n), into `depth` numbers for each window.
+
+    A linear model gives its (n, n_features) float32 `directions`. It then gets the vectors' inner
+    products with those, and the vectors need never be made.
+    """
+
+    apply: Callable[[Array], Array]
+    depth: int
+    directions: Array | None = None
 
 
 class BlockJob:
-    """All that is needed to describe a block, and no more, since it is sent to Dask's workers."""
+    """All that is needed to describe a block, and no more, since it is sent to Dask's workers.
+
+    Blocks are given as boxes of the map's cells.
+    """
 
     def __init__(
         self,
-        features: Any,
+        features: TextureTransformer,
         sample: list[Planes],
         window: int,
         step: int,
         reader: PieceReader,
-        reduce: Callable[[Array], Array] | None,
-        depth: int | None,
+        reduction: Reduction | None,
     ) -> None:
-        self._features, self._sample, self._window, self._step = features, sample, window, step
-        self._reader, self._reduce, self.depth = reader, reduce, depth or features.n_features_out()
-        span = max(_BLOCK_SIDE, min(3 * window, 4 * _BLOCK_SIDE))
-        self.block = max(1, min(span // step, math.isqrt(BLOCK_VALUES // self._mapper.load)))
+        self._features = features
+        self._sample = sample
+        self._window = window
+        self._step = step
+        self._reader = reader
+        self._reduction = reduction
+        self.depth = reduction.depth if reduction else features.n_features_out()
+        span = np.clip(_WINDOWS_ACROSS * window, _BLOCK_SIDE, _MOST_GROWTH * _BLOCK_SIDE)
+        most_cells = math.isqrt(BLOCK_VALUES // self._mapper.load)
+        self.side = max(1, min(int(span) // step, most_cells))  # Of a block, in cells.
 
     @cached_property
     def _mapper(self) -> PlanesMapper:
-        mappers = [
-            band.mapper([planes[number] for planes in self._sample], self._window)
-            for number, band in enumerate(self._features.by_band())
-        ]
-        return join_mappers(mappers, self._features.n_features_out())
+        bands = self._features.by_band()
+        samples = [[planes[number] for planes in self._sample] for number in range(len(bands))]
+        directions = self._reduction.directions if self._reduction else None
+        if directions is None:
+            pairs = zip(bands, samples, strict=True)
+            mappers = [band.mapper(sample, self._window) for band, sample in pairs]
+            return join_mappers(mappers, self._features.n_features_out())
 
-    def __getstate__(self) -> dict[str, Any]:
+        ends = np.cumsum([band.plane_length() for band in bands])
+        by_band = map(np.ascontiguousarray, np.hsplit(directions, ends[:-1]))
+        triples = zip(bands, samples, by_band, strict=True)
+        return sum_mappers([b.product_mapper(s, self._window, d) for b, s, d in triples])
+
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_mapper"}
 
-    def pixels(self, rows: slice, cols: slice) -> tuple[slice, slice]:
-        """The piece of the image that some windows need."""
-        halo, step = self._mapper.halo, self._step
-        down, across = (
-            slice(max(0, one.start * step - halo), (one.stop - 1) * step + self._window + halo)
-            for one in (rows, cols)
-        )
-        return down, across
+    def pixels(self, cells: Box) -> Box:
+        """The piece of the image that a block needs."""
+        halo = self._mapper.halo
 
-    def describe(self, piece: Planes, box: tuple[slice, slice], rows: slice, cols: slice) -> Array:
+        def along(span: slice) -> slice:
+            end = (span.stop - 1) * self._step + self._window
+            return slice(max(0, span.start * self._step - halo), end + halo)
+
+        return along(cells[0]), along(cells[1])
+
+    def describe(self, piece: Planes, cells: Box) -> Array:
+        """A block's part of the map, given the piece of the image at `pixels`."""
         if not counted_area(piece[0]):
-            return np.full(
-                (rows.stop - rows.start, cols.stop - cols.start, self.depth), np.nan, "f4"
-            )
-        down, across = (
-            np.arange(cells.start, cells.stop)[:, None] * self._step
-            - pixels.start
-            + [0, self._window]
-            for cells, pixels in zip((rows, cols), box, strict=True)
-        )
-        vectors = self._mapper.describe(piece, Windows(down, across, box[0].start, box[1].start))
-        return self._reduce(vectors) if self._reduce else vectors
+            return np.full((*_shape(cells), self.depth), np.nan, np.float32)
 
-    def run(self, image: Any, mask: Any, rows: slice, cols: slice) -> Array:
-        """Describe several blocks, given the piece that they need."""
-        whole, corner = self._reader.read_array(image, mask), self.pixels(rows, cols)
-        out = np.empty((rows.stop - rows.start, cols.stop - cols.start, self.depth), np.float32)
-        for cells in blocks(rows, cols, (self.block, self.block)):
-            box = self.pixels(*cells)
-            out[_within(cells, (rows, cols))] = self.describe(
-                whole.crop(*_within(box, corner)), box, *cells
-            )
+        def edges(span: slice, origin: int) -> Array:
+            starts = np.arange(span.start, span.stop) * self._step - origin
+            return np.column_stack([starts, starts + self._window])
+
+        top, left = (span.start for span in self.pixels(cells))
+        windows = Windows(edges(cells[0], top), edges(cells[1], left), top, left)
+        vectors = self._mapper.describe(piece, windows)
+        return self._reduction.apply(vectors) if self._reduction else vectors
+
+    def describe_blocks(self, image: Sliceable, mask: Sliceable | None, cells: Box) -> Array:
+        """Describe a box of several blocks, given the piece of an array that they need."""
+        whole = self._reader.read_array(image, mask)
+        out = np.empty((*_shape(cells), self.depth), np.float32)
+        for block in split_box(cells, (self.side, self.side)):
+            piece = whole.crop(*_within(self.pixels(block), self.pixels(cells)))
+            out[_within(block, cells)] = self.describe(piece, block)
         return out
 
 
-def cut(start: int, stop: int, size: int) -> list[slice]:
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+def split_span(span: slice, size: int) -> list[slice]:
+    return [slice(i, min(i + size, span.stop)) for i in range(span.start, span.stop, size)]
 
 
-def blocks(rows: slice, cols: slice, shape: tuple[int, int]) -> list[tuple[slice, slice]]:
-    return [
-        (down, across)
-        for down in cut(rows.start, rows.stop, shape[0])
-        for across in cut(cols.start, cols.stop, shape[1])
-    ]
+def split_box(box: Box, shape: tuple[int, int]) -> list[Box]:
+    """Cut a box into smaller ones of at most this shape, row by row."""
+    across = split_span(box[1], shape[1])
+    return [(rows, cols) for rows in split_span(box[0], shape[0]) for cols in across]
 
 
-def _within(inner: tuple[slice, slice], outer: tuple[slice, slice]) -> tuple[slice, ...]:
-    return tuple(
-        slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True)
+def _shape(box: Box) -> tuple[int, int]:
+    rows, cols = box
+    return rows.stop - rows.start, cols.stop - cols.start
+
+
+def _within(inner: Box, outer: Box) -> Box:
+    """`inner`, counted from the corner of `outer`."""
+    rows, cols = (
+        slice(span.start - origin.start, span.stop - origin.start)
+        for span, origin in zip(inner, outer, strict=True)
     )
+    return rows, cols

@@ -5,6 +5,7 @@ They share validation with the fast path, and no arithmetic.
 
 from .cooccurrence import glcm, haralick
 from .dmd import block_means, dmd, integral_image
+from .embedding import texture_embedding
 from .mixture import DiagonalGMM, fisher_vector
 from .nearest import nearest
 from .patterns import lbp, lbp_histogram, mrrd, mrrd_histogram, swt_approximations
@@ -23,4 +24,5 @@ __all__ = [
     "mrrd_histogram",
     "nearest",
     "swt_approximations",
+    "texture_embedding",
 ]

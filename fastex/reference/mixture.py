@@ -19,14 +19,29 @@ def fisher_vector(descriptors: Any, gmm: Any, *, power: float = 0.5) -> Array:
     points = valid_finite(
         "descriptors", valid_matrix("descriptors", descriptors, gaussians.means.shape[1])
     )
+    terms = fisher_terms(points, gaussians, np.ones(len(points)))
+    return normalised(terms, power).astype(np.float32)
+
+
+def fisher_terms(
+    points: Array, gaussians: Gaussians, weights: Array, stretch: float = 1, cutoff: float = 0
+) -> Array:
+    """The (2, K, D) terms of weighted points, without posteriors under `cutoff` of the largest."""
     posteriors = softmax(_log_densities(points, gaussians), axis=1)
+    posteriors[posteriors < cutoff * posteriors.max(axis=1, keepdims=True)] = 0
+    posteriors *= (weights / posteriors.sum(axis=1))[:, None]
     terms = np.zeros((2, *gaussians.means.shape))
     for k, (weight, mean, variance) in enumerate(zip(*gaussians, strict=True)):
-        z = (points - mean) / np.sqrt(variance)
+        z = stretch * (points - mean) / np.sqrt(variance)
         terms[0, k] = posteriors[:, k] @ z / np.sqrt(weight)
         terms[1, k] = posteriors[:, k] @ (z**2 - 1) / np.sqrt(2 * weight)
+    return terms
+
+
+def normalised(terms: Array, power: float) -> Array:
+    """The terms as one vector of length 1, after the signed power."""
     vector = (np.sign(terms) * np.abs(terms) ** power).ravel()
-    return (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)
+    return vector / (np.linalg.norm(vector) or 1)
 
 
 class DiagonalGMM(MixtureEstimator):

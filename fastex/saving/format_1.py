@@ -12,6 +12,7 @@ import numpy as np
 from ..search.merging import fingerprint
 from ..typing import Array
 from .archive import ForeignFile, Json
+from .recipe_1 import recipe_1
 from .tags import Record, assemble, take_apart
 
 
@@ -150,6 +151,15 @@ def _add_layout_and_scale(record: Record) -> Record:
     return _with_state(_add_layout(record), dimmest=None, least=None)
 
 
+def _add_recipe(record: Record) -> Record:
+    """An embedding leant on that release's constants, and noted only which of two sets."""
+    if not record.state:
+        return record
+    state = dict(record.state)
+    is_invariant = state.pop("is_invariant")
+    return record._replace(state=state | {"recipe": recipe_1(state["gmms"], is_invariant)})
+
+
 def _add_index_history(record: Record) -> Record:
     """An index kept nothing about when, or from what, it had learnt."""
     if not record.state:
@@ -197,7 +207,7 @@ def _unwrap_bands(record: Record) -> Record:
 
 # What each kind of record goes through, in order.
 _STEPS: dict[str, list[Callable[[Record], Record]]] = {
-    "embedding": [_add_layout_and_scale],
+    "embedding": [_add_layout_and_scale, _add_recipe],
     "dmd": [_add_layout_and_scale],
     "glcm": [_add_layout_and_scale],
     "table": [_add_layout_and_scale],

@@ -73,7 +73,7 @@ ROWS: dict[str, Row] = {
     "embedding": Row(
         TextureEmbedding,
         _READING | _given("rotation_invariant parts n_gaussians n_scales density random_state"),
-        _FEATURES | _learnt("brightness contrast has_colour is_invariant gmms axes"),
+        _FEATURES | _learnt("brightness contrast has_colour recipe gmms axes"),
     ),
     "dmd": Row(
         DMDFisher,

@@ -22,10 +22,11 @@ from .arithmetic import (
     maximum,
     minimum,
     multiply_add_pairs,
+    power,
     select,
     sqrt,
 )
-from .lanes import deal_rows, pack_pairs, repeat_last, running_sums
+from .lanes import deal_rows, interleave, pack_pairs, rearranger, repeat_last, running_sums
 from .memory import (
     MAX_STRIDE,
     aligned_empty,
@@ -43,13 +44,14 @@ from .memory import (
     store,
     store_clipped,
 )
-from .tile import HAS_PAIRED_PRODUCTS, LANES, REGISTERS, full, transpose
+from .tile import HAS_PAIRED_PRODUCTS, LANES, REGISTERS, Values, full, transpose
 
 __all__ = [
     "HAS_PAIRED_PRODUCTS",
     "LANES",
     "MAX_STRIDE",
     "REGISTERS",
+    "Values",
     "absolute",
     "aligned_empty",
     "aligned_zeros",
@@ -62,6 +64,7 @@ __all__ = [
     "exp",
     "fma",
     "full",
+    "interleave",
     "lane_max",
     "lane_min",
     "lane_sum",
@@ -78,6 +81,8 @@ __all__ = [
     "multiply_add_pairs",
     "pack_pairs",
     "padded",
+    "power",
+    "rearranger",
     "repeat_groups",
     "repeat_last",
     "running_sums",

@@ -120,6 +120,12 @@ def sqrt(_: Any, tile: Tile) -> Any:
 
 
 @operation
+def power(_: Any, tile: Tile, exponent: Any) -> Any:
+    """``tile ** exponent``, which costs a library call for each value."""
+    return _elementwise([tile, exponent], _function("pow"))
+
+
+@operation
 def absolute(_: Any, tile: Tile) -> Any:
     return _elementwise([tile], _function("fabs"))
 

@@ -1,5 +1,6 @@
 """Moving values between the lanes of tiles."""
 
+import itertools
 from typing import Any
 
 from llvmlite import ir
@@ -87,3 +88,53 @@ def deal_rows(_: Any, tile: Tile, hands: Any) -> Any:
         return cgutils.pack_array(builder, vectors)
 
     return result, emit
+
+
+@operation
+def interleave(_: Any, a: Tile, b: Tile) -> Any:
+    """Two vectors that hold the values of vectors `a` and `b` in turn."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sides = [vector_at(builder, a, value, 0, 0) for value in values]
+        picks = [lane // 2 + lane % 2 * a.lanes for lane in range(2 * a.lanes)]
+        halves = picks[: a.lanes], picks[a.lanes :]
+        return cgutils.pack_array(
+            builder, [shuffle(builder, sides[0], sides[1], h) for h in halves]
+        )
+
+    return Tile(a.dtype, 1, 2, a.lanes), emit
+
+
+def rearranger(orders: list[list[int]]) -> Any:
+    """Make an operation ``(row, n)`` that gives the row's values at the positions ``orders[n]``.
+
+    Shuffles are fixed when compiled, so it branches to one of several.
+    """
+
+    @operation
+    def rearrange(_: Any, tile: Tile, choice: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            vectors = [vector_at(builder, tile, values[0], 0, col) for col in range(tile.cols)]
+            while len(vectors) > 1:
+                picks = range(2 * vectors[0].type.count)
+                pairs = zip(vectors[::2], vectors[1::2], strict=True)
+                vectors = [shuffle(builder, a, b, picks) for a, b in pairs]
+            (row,) = vectors
+
+            slot = cgutils.alloca_once(builder, context.get_value_type(tile), zfill=True)
+            done = builder.append_basic_block()
+            switch = builder.switch(values[1], done)
+            for number, order in enumerate(orders):
+                case = builder.append_basic_block()
+                switch.add_case(values[1].type(number), case)
+                builder.position_at_end(case)
+                runs = itertools.batched(order, tile.lanes, strict=True)
+                results = [shuffle(builder, row, row, run) for run in runs]
+                builder.store(cgutils.pack_array(builder, results), slot)
+                builder.branch(done)
+            builder.position_at_end(done)
+            return builder.load(slot)
+
+        return tile, emit
+
+    return rearrange

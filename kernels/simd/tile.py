@@ -19,6 +19,8 @@ REGISTERS = 32 if _FEATURES & {"avx512bw", "neon"} else 16
 HAS_PAIRED_PRODUCTS = binding.get_process_triple().startswith("x86_64")
 HAS_FUSED_PRODUCTS = bool(_FEATURES & {"fma", "neon"})  # Whether `fma` rounds only once.
 
+type Values = Any  # A tile, as a kernel sees it. It has no Python form.
+
 INT32 = ir.IntType(32)
 
 

@@ -1,86 +1,61 @@
-"""An image at several scales, a piece at a time. The result does not depend on the pieces."""
+"""A strip of an image at several scales. No value depends on how the image is cut into strips."""
 
-import math
-from collections.abc import Iterator
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from ...image.checked import CheckedImage
-from ...image.pixels import gapped_pixels, strip_height
-from ...intensity import scale
-from ...kernels.resampling import shrink
+from ...image.pixels import gapped_pixels, stored_pixels
+from ...intensity.scale import gain
+from ...kernels import pyramid
+from ...local.strips import Strip, StripPlace
 from ...typing import Array
+from .units import Units
 
-_LARGEST = 1e9  # In units of contrast. The squares of larger values could overflow float32.
-
-
-class Tones(NamedTuple):
-    """How pixels become planes. Both numbers are learnt, after `scale.gain`."""
-
-    brightness: float  # Grey is measured from here,
-    contrast: float  # and all planes in this unit.
-    has_colour: bool
+_NO_COLOURS = np.empty(0, np.uint8)
 
 
-class Level(NamedTuple):
-    """A piece of one scale. It owns the patches that start in its first `n_own` rows."""
+class PyramidPlan(NamedTuple):
+    """Which scales to make, and of which planes."""
 
-    factor: float
-    top: int
-    left: int
-    n_own: int
-    planes: list[Array]  # float32 grey, then any blue and red differences. NaN marks a gap.
+    units: Units
+    scales: tuple[float, ...]  # The first is 1.
+    colour_scales: tuple[float, ...]  # Those that have two colour differences after their grey.
+
+
+class Pyramid(NamedTuple):
+    values: Array  # float32: every plane of every level, end to end. NaN marks a gap.
+    levels: Array  # Of `kernels.pyramid.LEVEL`.
     has_gaps: bool
 
 
-def band_rows(width: int) -> int:
-    return strip_height(width // 4, 256)
+def build_pyramid(plan: PyramidPlan, strip: Strip) -> Pyramid:
+    """The part of each scale that a strip covers."""
+    image = strip.image
+    levels, size = lay_out_levels(plan, strip.place)
+    values = np.empty(size, np.float32)
+
+    grey, has_gaps = gapped_pixels(image)
+    colours = _NO_COLOURS
+    if plan.colour_scales and image.array.ndim == 3:
+        colours = stored_pixels(image, 0, len(grey)).reshape(-1)
+    to_unit_range = gain(image)
+    origin = plan.units.brightness / to_unit_range
+    factor = to_unit_range / plan.units.contrast
+    pyramid.fill_planes(grey.reshape(-1), colours, origin, factor, levels, values)
+    pyramid.shrink_levels(levels, has_gaps, values)
+    return Pyramid(values, levels, has_gaps)
 
 
-def levels(
-    piece: CheckedImage,
-    corner: tuple[int, int],
-    rows: tuple[int, int] | None,
-    tones: Tones,
-    factors: dict[float, bool],
-) -> Iterator[Level]:
-    """Yield the part of each scale that a piece, with this `corner` in the whole image, covers.
-
-    The levels own the patches that start in the image's `rows`, or all. `factors` says of each
-    scale whether its colour is wanted.
-    """
-    planes, has_gaps = _planes(piece, tones)
-    for factor, wants_colour in factors.items():
-        top, left = (math.ceil(start * factor - 1e-6) for start in corner)
-        bottom, right = (
-            int((start + side) * factor + 1e-6)
-            for start, side in zip(corner, piece.shape, strict=True)
-        )
-        top, end = (top, bottom) if rows is None else (int(row * factor + 1e-6) for row in rows)
-        if min(end, bottom) > top and right > left:
-            shrunk = []
-            for plane in planes if wants_colour else planes[:1]:
-                if factor == 1:
-                    shrunk.append(plane[top - corner[0] :])
-                else:
-                    shrunk.append(np.empty((bottom - top, right - left), np.float32))
-                    shrink(plane, *corner, factor, top, left, shrunk[-1])
-            yield Level(factor, top, left, end - top, shrunk, has_gaps)
-
-
-def _planes(band: CheckedImage, tones: Tones) -> tuple[list[Array], bool]:
-    (grey, has_gaps), gain = gapped_pixels(band), scale.gain(band)
-
-    def plane(values: Array, origin: Array | float) -> Array:
-        exact = np.subtract(values, origin, dtype=np.float64)
-        exact *= gain / tones.contrast
-        if band.array.dtype.itemsize > 2 or band.array.dtype.kind == "f":
-            np.clip(exact, -_LARGEST, _LARGEST, out=exact)
-        return exact.astype(np.float32)
-
-    planes = [plane(grey, tones.brightness / gain)]
-    if tones.has_colour:
-        bands = (grey, grey) if band.array.ndim == 2 else (band.array[..., 2], band.array[..., 0])
-        planes += [plane(one, grey) for one in bands]
-    return planes, has_gaps
+@functools.lru_cache(maxsize=256)
+def lay_out_levels(plan: PyramidPlan, place: StripPlace) -> tuple[Array, int]:
+    """Where each level lies, and how many values they have in all."""
+    levels = []
+    size = 0
+    for zoom in plan.scales:
+        rows, cols = (place.rows, place.cols) if zoom == 1 else place.at_zoom(zoom)
+        has_colour = bool(plan.colour_scales) if zoom == 1 else zoom in plan.colour_scales
+        n_planes = 3 if has_colour else 1
+        levels.append((zoom, size, n_planes, rows.start, cols.start, len(rows), len(cols)))
+        size += n_planes * len(rows) * len(cols)
+    return np.array(levels, pyramid.LEVEL), size + pyramid.SPARE_VALUES

@@ -1,42 +1,45 @@
 """The default description of an image: Fisher vectors of edges, lines and colour."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...checks import as_tuple, valid_choice, valid_flag, valid_generator, valid_int, valid_number
-from ...encoding.descriptor_sets import term_names
 from ...encoding.gmm import DiagonalGMM
+from ...encoding.parameters import valid_gaussians
 from ...encoding.pca import principal_axes
 from ...image.checked import CheckedImage
-from ...image.window_grid import Windows
-from ...intensity import scale
+from ...intensity.scale import Peak, Scale, learn_scale
 from ...intensity.spikes import without_spikes
 from ...io.bands import Layout
 from ...kernels.pairwise import inner_products
-from ...local.pooling import PartEncoder
-from ...sampling import SamplePlan, balanced_subset
+from ...local.descriptor import LocalDescriptor
+from ...local.pooling import Part
+from ...local.training_sample import DescriptorSampler, ImageSample
+from ...local.vocabulary import FisherSettings, Vocabulary
+from ...sampling import balanced_subset
 from ...streaming.sequences import ImageSequence
-from ...typing import Array, Seed
-from ..mappers import Describer, Mapper
-from ..protocol import TextureTransformer
-from . import pyramid
-from .kinds import FACTORS
-from .parts import PART_NAMES, Part, make_parts
-from .tones import Measure, is_coloured, learn_tones, measure_tones
-from .walk import Walk
+from ...typing import Array, ChannelChoice, Seed
+from ..pooled import PooledFeatures
+from .descriptors import PyramidDescriptor, make_descriptors
+from .recipe import PART_NAMES, Recipe, RecipeData, latest_recipe, valid_recipe
+from .units import Look, Units, learn_units, measure_look
 
+# How a vocabulary is learnt. More images, descriptors or steps gave no more accuracy.
 _MAX_IMAGES = 512
-_DENSEST_MAP = 0.5
 _SAMPLES = 100_000
+_EM_STEPS = 10
+_SAMPLES_PER_GAUSSIAN = 100  # With fewer, a Gaussian would learn single patches.
+_VARIANCE_FLOOR = 1e-3  # As a share of the data's, so that no Gaussian shrinks onto flat ground.
 # In units of contrast. Flat images leave only rounding, beside which any real value would overflow.
 _LEAST_VARIANCE = 1e-10
-_SAMPLES_PER_GAUSSIAN = 100
+_MAX_GAUSSIANS = 4096
 
 
-class TextureEmbedding(TextureTransformer):
+class TextureEmbedding(PooledFeatures):
     """The most accurate description that fastex has, with one set of settings for all data.
 
     Several kinds of local descriptor are taken over five scales. Each kind is pooled into a
@@ -56,8 +59,10 @@ class TextureEmbedding(TextureTransformer):
         From 1 to 5.
     density : float
         A factor on the number of descriptors. Lower is faster.
-    channel, channel_axis
-        The bands to measure, as in `TextureClassifier`. Their features are laid side by side.
+    channel : int, sequence of int or "all", optional
+        The bands to measure, from 0. Their features are laid side by side.
+    channel_axis : int
+        The axis of an array's bands.
     random_state : int, Generator, RandomState or None
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
@@ -67,6 +72,20 @@ class TextureEmbedding(TextureTransformer):
     has_colour_ : bool
     gmms_ : dict of DiagonalGMM
         Each part's vocabulary, in the order of the columns.
+    recipe_ : dict
+        The descriptors, scales and constants that it was fitted with, as plain data.
+
+    References
+    ----------
+    Sánchez, Perronnin, Mensink and Verbeek, "Image classification with the Fisher vector:
+    theory and practice", 2013.
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).random((2, 40, 40))
+    >>> features = TextureEmbedding(n_gaussians=3).fit(images)
+    >>> list(features.gmms_), features.transform(images).shape
+    (['edges', 'turned_edges'], (2, 480))
     """
 
     index_form = "compact"
@@ -75,11 +94,11 @@ class TextureEmbedding(TextureTransformer):
         self,
         *,
         rotation_invariant: bool = False,
-        parts: Any = None,
+        parts: str | Sequence[str] | None = None,
         n_gaussians: int = 128,
         n_scales: int = 5,
         density: float = 1.0,
-        channel: Any = None,
+        channel: ChannelChoice = None,
         channel_axis: int = -1,
         random_state: Seed = 0,
         n_jobs: int | None = None,
@@ -94,109 +113,121 @@ class TextureEmbedding(TextureTransformer):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def invariant_settings(self) -> dict[str, Any]:
-        return {"rotation_invariant": True}
-
-    def plane_length(self) -> int:
-        return sum(2 * gmm.means_.size for gmm in self.gmms_.values())
-
-    def learn(self, images: ImageSequence, y: Any) -> None:
-        generator, most = (
-            valid_generator(self.random_state),
-            valid_int("n_gaussians", self.n_gaussians, 1, 4096),
-        )
-        names = as_tuple("parts", PART_NAMES if self.parts is None else self.parts)
-        names = tuple(valid_choice("each of parts", name, PART_NAMES) for name in names)
-        parts = make_parts(valid_flag("rotation_invariant", self.rotation_invariant))
+    def learn(self, images: ImageSequence, y: ArrayLike | None) -> None:
+        generator = valid_generator(self.random_state)
+        most_gaussians = valid_int("n_gaussians", self.n_gaussians, 1, _MAX_GAUSSIANS)
+        names = self._part_names()
+        is_invariant = valid_flag("rotation_invariant", self.rotation_invariant)
 
         chosen = balanced_subset(len(images), y, _MAX_IMAGES, generator)
-        is_chosen = np.isin(np.arange(len(images)), chosen)
-
-        def measure(index: int, image: CheckedImage) -> tuple[Measure | None, scale.Peak]:
-            peak = scale.peak(image)
-            if not is_chosen[index]:
-                return None, peak
-            return measure_tones(without_spikes(image, peak.size)), peak
-
-        measures, peaks = zip(*images.map("Measuring contrast", measure), strict=True)
-        trained = scale.training_scale(images, peaks)
-        tones = learn_tones(list(measures), trained.brightest, "colour" in names)
-        images, labels = images[chosen], np.asarray(y)[chosen] if np.ndim(y) == 1 else None
-        parts = {
-            n: p for n, p in parts.items() if n in names and (n != "colour" or tones.has_colour)
-        }
-        if not parts:
+        scale, units = _learn_units(images, chosen, wants_colour="colour" in names)
+        names = [name for name in names if name != "colour" or units.has_colour]
+        data = _recipe_with(names, is_invariant)
+        if not data["parts"]:
             raise ValueError(f"parts={self.parts!r} leaves nothing to describe these images by")
+        recipe = valid_recipe(data)
 
-        plan, walk = SamplePlan(len(images), labels, _SAMPLES, generator), self._walk(tones, parts)
+        labels = np.asarray(y)[chosen] if np.ndim(y) == 1 else None  # type: ignore[arg-type]
+        descriptors = self._descriptors(recipe, units)
+        sampler = DescriptorSampler(descriptors, len(chosen), labels, _SAMPLES, generator)
 
-        def sample(index: int, image: CheckedImage) -> dict[str, Array]:
-            found = walk.descriptors(without_spikes(image, trained.brightest))
-            return {name: points[plan.choose(index, len(points))] for name, points in found.items()}
+        def draw(index: int, image: CheckedImage) -> ImageSample:
+            return sampler.draw(index, without_spikes(image, scale.brightest))
 
-        samples, gmms, axes = images.map("Sampling descriptors", sample), {}, {}
-        for name, part in parts.items():
-            points = plan.gather([one[name] for one in samples], most)
+        samples = images[chosen].map("Sampling descriptors", draw)
+        gmms = {}
+        axes = {}
+        for name, part in recipe.parts.items():
+            points = sampler.gather(samples, name, most_gaussians)
             if part.n_axes:
                 axes[name] = principal_axes(points, part.n_axes)
                 points = inner_products(points, axes[name])
-            size = max(1, min(round(most * part.gaussians), len(points) // _SAMPLES_PER_GAUSSIAN))
-            seed = int(generator.integers(2**31))
-            gmms[name] = DiagonalGMM(size, max_iter=10, reg_covar=1e-3, random_state=seed).fit(
-                points
+            gmms[name] = _fit_mixture(
+                points, round(most_gaussians * part.gaussian_share), generator
             )
-            gmms[name].covariances_ = gmms[name].covariances_.clip(_LEAST_VARIANCE)
-        self.brightness_, self.contrast_, self.has_colour_ = tones
-        self.is_invariant_ = bool(self.rotation_invariant)
-        self.gmms_, self.axes_ = gmms, axes
-        self.trained_scale = trained
+
+        self.recipe_ = data
+        self.brightness_, self.contrast_, self.has_colour_ = units
+        self.gmms_ = gmms
+        self.axes_ = axes
+        self.trained_scale = scale
+
+    def local_descriptors(self) -> dict[str, LocalDescriptor]:
+        return dict(self._descriptors(valid_recipe(self.recipe_), self._units()))
+
+    def mixtures(self) -> dict[str, DiagonalGMM]:
+        return self.gmms_
+
+    def pooled_parts(self) -> list[Part]:
+        recipe = valid_recipe(self.recipe_)
+        if list(recipe.parts) != list(self.gmms_):
+            raise ValueError("gmms_ does not match recipe_")
+        settings = FisherSettings(recipe.power, recipe.stretch, recipe.cutoff)
+        parts = []
+        for name, descriptor in self._descriptors(recipe, self._units()).items():
+            gaussians = valid_gaussians(self.gmms_[name])
+            vocabulary = Vocabulary(gaussians, settings, self.axes_.get(name))
+            if vocabulary.descriptor_length != descriptor.length:
+                raise ValueError(f"gmms_[{name!r}] does not match its descriptors")
+            parts.append(Part(descriptor, vocabulary, recipe.parts[name].share))
+        return parts
+
+    def invariant_settings(self) -> dict[str, object]:
+        return {"rotation_invariant": True}
 
     def misses_colour(self, images: ImageSequence) -> bool:
-        wants_colour = self.parts is None or "colour" in as_tuple("parts", self.parts)
-        if not wants_colour or hasattr(self, "bands_") or self.has_colour_:
+        if "colour" not in self._part_names() or hasattr(self, "bands_") or self.has_colour_:
             return False
-        images = replace(self.image_sequence(images), layout=getattr(self, "layout_", Layout()))
+        images = replace(self.image_sequence(images), layout=self.layout or Layout())
 
         def has_colour(index: int) -> bool:
             (image,) = images.planes(index)
-            return image.array.ndim == 3 and is_coloured(measure_tones(image), self.contrast_)
+            look = measure_look(image) if image.array.ndim == 3 else None
+            return look is not None and look.is_coloured(self.contrast_)
 
         return any(images.attempt(has_colour))
 
-    def describer(self) -> Describer:
-        encoder = self._encoder()
-        return lambda image: encoder.describe(without_spikes(image, max(self.peaks_.values())))
+    def _part_names(self) -> list[str]:
+        names = as_tuple("parts", PART_NAMES if self.parts is None else self.parts)
+        return [valid_choice("each of parts", name, PART_NAMES) for name in names]
 
-    def mapper(self, sample: list[CheckedImage], window: int) -> Mapper:
-        encoder = self._encoder()
-        sparseness = max(encoder.walk.sparseness(window**2), _DENSEST_MAP)
-
-        def describe(image: CheckedImage, windows: Windows) -> Array:
-            return encoder.describe_windows(
-                without_spikes(image, max(self.peaks_.values())), windows, sparseness
-            )
-
-        return Mapper(describe, round(2 / FACTORS[-1]), encoder.length)
-
-    def _walk(self, tones: pyramid.Tones, parts: dict[str, Part]) -> Walk:
-        n_scales = valid_int("n_scales", self.n_scales, 1, len(FACTORS))
-        return Walk(tones, parts, n_scales, valid_number("density", self.density, 0.01, 100))
-
-    def _encoder(self) -> PartEncoder:
-        tones = pyramid.Tones(
-            valid_number("brightness_", self.brightness_, -np.inf),
-            valid_number("contrast_", self.contrast_, 0, above=True),
-            "colour" in self.gmms_,
+    def _units(self) -> Units:
+        return Units(
+            brightness=valid_number("brightness_", self.brightness_, -np.inf),
+            contrast=valid_number("contrast_", self.contrast_, 0, above=True),
+            has_colour=valid_flag("has_colour_", self.has_colour_),
         )
-        parts = make_parts(valid_flag("is_invariant_", self.is_invariant_))
-        walk = self._walk(tones, {name: parts[name] for name in self.gmms_})
-        return PartEncoder(walk, self.gmms_, self.axes_)
 
-    def column_names(self) -> Iterator[str]:
-        for name, gmm in self.gmms_.items():
-            yield from term_names(name, gmm)
+    def _descriptors(self, recipe: Recipe, units: Units) -> dict[str, PyramidDescriptor]:
+        n_scales = valid_int("n_scales", self.n_scales, 1, len(recipe.scales))
+        density = valid_number("density", self.density, 0.01, 100)
+        return make_descriptors(recipe, units, n_scales, density)
 
-    def check_learnt(self) -> None:
-        for gmm in self.gmms_.values():
-            gmm.check_state()
-        super().check_learnt()
+
+def _recipe_with(names: Sequence[str], is_invariant: bool) -> RecipeData:
+    """A recipe of its own for a new model, with only the parts that are named."""
+    data = copy.deepcopy(latest_recipe(is_invariant))
+    data["parts"] = {name: part for name, part in data["parts"].items() if name in names}
+    return data
+
+
+def _learn_units(images: ImageSequence, chosen: Array, wants_colour: bool) -> tuple[Scale, Units]:
+    """The scale of all the images, and the units that suit the chosen ones."""
+    is_chosen = np.isin(np.arange(len(images)), chosen)
+
+    def measure(index: int, image: CheckedImage, peak: Peak) -> Look | None:
+        return measure_look(without_spikes(image, peak.size)) if is_chosen[index] else None
+
+    scale, looks = learn_scale(images, "Measuring contrast", measure)
+    return scale, learn_units([look for look in looks if look], scale.brightest, wants_colour)
+
+
+def _fit_mixture(points: Array, most_gaussians: int, generator: np.random.Generator) -> DiagonalGMM:
+    gmm = DiagonalGMM(
+        max(1, min(most_gaussians, len(points) // _SAMPLES_PER_GAUSSIAN)),
+        max_iter=_EM_STEPS,
+        reg_covar=_VARIANCE_FLOOR,
+        random_state=int(generator.integers(2**31)),
+    ).fit(points)
+    gmm.covariances_ = gmm.covariances_.clip(min=_LEAST_VARIANCE)
+    return gmm

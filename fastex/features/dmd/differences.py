@@ -84,6 +84,11 @@ def describe_grid(
     return out
 
 
+def strip_grid_rows(n_cols: int) -> int:
+    """How many rows of a grid of this width to describe at once."""
+    return max(_MIN_STRIP_ROWS, _STRIP_PATCHES // max(n_cols, 1))
+
+
 class PatchGrid:
     """The patches of one image that count, to be described a strip of grid rows at a time."""
 
@@ -94,7 +99,7 @@ class PatchGrid:
         self.n_rows, self.n_cols = grid_shape(image.shape, pattern.patch_size, step)
         if not self.n_cols:
             self.n_rows = 0
-        self.strip_rows = max(_MIN_STRIP_ROWS, _STRIP_PATCHES // max(self.n_cols, 1))
+        self.strip_rows = strip_grid_rows(self.n_cols)
         self._counted = self._find_counted()
         if self._counted is not None:
             self._row_starts = np.append(0, np.count_nonzero(self._counted, axis=1).cumsum())

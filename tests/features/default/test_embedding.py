@@ -4,13 +4,19 @@ import scipy.ndimage
 from helpers import assert_within, labelled_tiles, photo
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.base import clone
 
 import fastex
-from fastex.features.default import kinds, pyramid
-from fastex.kernels import projection, resampling
-from fastex.reference import multiscale as reference
+from fastex.features.default import recipe
+from fastex.features.default.descriptors import PyramidDescriptor, make_descriptors
+from fastex.features.default.pyramid import PyramidPlan, build_pyramid
+from fastex.features.default.units import Units
+from fastex.kernels import projection, pyramid
+from fastex.reference import embedding as reference
 
 TRAIN, LABELS = labelled_tiles(3)
+COLOUR = photo("astronaut")[100:220, 150:270]
+AS_STORED = Units(brightness=0.0, contrast=1.0, has_colour=True)
 
 
 @st.composite
@@ -21,41 +27,87 @@ def planes(draw, min_side):
     return plane
 
 
-def level(*planes):
-    return pyramid.Level(1, 0, 0, len(planes[0]), list(planes), True)
+def full_scale_grids(image, name, **changes):
+    """Each grid of one part of the recipe, with its values as (rows, cols, repeats, length)."""
+    data = recipe.latest_recipe(rotation_invariant=False)
+    data["parts"] = {name: data["parts"][name] | changes}
+    data["spacing"]["growth"] = 0
+    descriptor = make_descriptors(recipe.valid_recipe(data), AS_STORED, n_scales=1, density=1)[name]
+    for values, (grid,), _ in descriptor.describe(fastex.Strip.of_whole(image)).by_grid():
+        yield grid, values.reshape(*grid.shape, -1)
 
 
-@given(planes(13), st.sampled_from([2, 8, 16]), st.sampled_from([0.4, 1, 3, 9]))
+@given(planes(13), st.sampled_from([2, 4, 8, 16]), st.sampled_from([0.4, 1, 3, 9, 14]))
 def test_edges_parity(plane, n_turns, spacing):
-    for bank, (values, top, _, step) in enumerate(
-        kinds.Edges(n_turns).grids(level(plane), spacing)
-    ):
-        per_bank, (n_rows, n_cols, repeats) = min(n_turns, 8), values.shape[:3]
+    grids = list(full_scale_grids(plane, "edges", n_turns=n_turns, spacing=spacing))
+    assert grids
+    per_bank = min(n_turns, 8)
+    for bank, (grid, values) in enumerate(grids):
+        angles = 2 * np.pi * (np.arange(per_bank) / per_bank + bank / n_turns)
+        turned = [reference.edges(plane, angle, floor=0.15) for angle in angles]
         expected = np.empty_like(values)
-        turned = [
-            reference.edges(plane, 2 * np.pi * (turn / per_bank + bank / n_turns))
-            for turn in range(per_bank)
-        ]
-        for row, col, repeat in np.ndindex(n_rows, n_cols, repeats):
-            turn = (3 * row + col + repeat * per_bank // repeats) % per_bank
-            expected[row, col, repeat] = turned[turn][top + row * step, col * step]
+        for row, col, repeat in np.ndindex(grid.shape):
+            turn = (3 * row + col + repeat * per_bank // grid.repeats) % per_bank
+            expected[row, col, repeat] = turned[turn][grid.rows[row], grid.cols[col]]
         assert_within(values**2, expected**2, 1e-5)
 
 
 @given(planes(9), st.booleans(), st.integers(1, 4))
-def test_tints_parity(plane, is_invariant, step):
-    (grid,) = kinds.Tints(is_invariant).grids(level(plane, plane, plane), step)
-    assert_within(
-        grid.values[:, :, 0, 4:8], reference.tints(plane, is_invariant)[::step, ::step], 1e-5
-    )
+def test_colour_parity(plane, is_invariant, step):
+    image = np.dstack([plane, 2 * plane, plane[::-1]])
+    ((_, values),) = full_scale_grids(image, "colour", is_invariant=is_invariant, spacing=step)
+    grey = reference.grey(image)
+    measured = [(grey, 0.15), (image[..., 2] - grey, 1), (image[..., 0] - grey, 1)]
+    expected = np.dstack([reference.colour(one, is_invariant, weight) for one, weight in measured])
+    assert_within(values[:, :, 0], expected[::step, ::step], 1e-5)
 
 
 @given(planes(4), st.sampled_from([70, 50, 35, 25]))
 def test_shrinking_parity(plane, percent):
-    expected = reference.shrink(plane, percent)
-    out = np.empty_like(expected)
-    resampling.shrink(plane, 0, 0, percent / 100, 0, 0, out)
-    np.testing.assert_allclose(out, expected, atol=1e-5)
+    plan = PyramidPlan(AS_STORED, scales=(1.0, percent / 100), colour_scales=())
+    values, levels, _ = build_pyramid(plan, fastex.Strip.of_whole(plane))
+    shrunk = pyramid.plane_of(values, levels[1], 0)
+    np.testing.assert_allclose(shrunk, reference.shrink(plane, percent), atol=1e-5)
+
+
+def with_spike(image):
+    spiked = image / 255
+    spiked[20, 30] = 900
+    return spiked
+
+
+FORMS = {
+    "colour": lambda image: image,
+    "grey": lambda image: image[..., 1] * np.uint16(257),
+    "small": lambda image: image[:14, :19],
+    "masked": lambda image: np.ma.array(image, mask=np.dstack([np.tri(64, 75, -30)] * 3)),
+    "spike": with_spike,
+}
+
+
+@pytest.fixture(
+    scope="module", params=[{}, {"rotation_invariant": True}, {"n_scales": 3, "density": 0.2}]
+)
+def fitted(request):
+    return fastex.TextureEmbedding(n_gaussians=6, **request.param).fit([COLOUR])
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_parity_from_pixels_to_vector(fitted, form):
+    image = form(photo("astronaut")[200:264, 100:175])
+    expected = fastex.reference.texture_embedding(image, fitted)
+    np.testing.assert_allclose(fitted.transform([image])[0], expected, atol=3e-4)
+
+
+def test_a_fitted_model_follows_its_own_recipe(fitted, monkeypatch):
+    before = fitted.transform([COLOUR])
+    monkeypatch.setattr(recipe, "_SCALES", [1.0, 0.6, 0.4, 0.3, 0.2])
+    np.testing.assert_array_equal(fitted.transform([COLOUR]), before)
+
+    refitted = clone(fitted).fit([COLOUR])
+    assert refitted.recipe_["scales"][1] == 0.6
+    expected = fastex.reference.texture_embedding(COLOUR[:60, :60], refitted)
+    np.testing.assert_allclose(refitted.transform([COLOUR[:60, :60]])[0], expected, atol=3e-4)
 
 
 @given(planes(1), st.integers(1, 60))
@@ -66,10 +118,10 @@ def test_projection_parity(points, n_axes):
     assert_within(out, points @ axes.T, 1e-5)
 
 
-def test_bands_do_not_change_the_vector(monkeypatch):
+def test_strips_do_not_change_the_vector(monkeypatch):
     features = fastex.TextureEmbedding(n_gaussians=8).fit([photo("astronaut")[:99, :99]])
     whole = features.transform([photo("astronaut")[:300, :200]])
-    monkeypatch.setattr(fastex.local.pooling, "band_rows", lambda width: 37)
+    monkeypatch.setattr(PyramidDescriptor, "strip_rows", lambda self, width: 37)
     np.testing.assert_allclose(
         features.transform([photo("astronaut")[:300, :200]]), whole, atol=1e-4
     )

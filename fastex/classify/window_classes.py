@@ -1,0 +1,36 @@
+"""From the features of a map's windows to each window's class."""
+
+import functools
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from ..maps.block_job import Reduction
+from ..typing import Array
+
+
+@runtime_checkable
+class MayBeLinear(Protocol):
+    def hyperplanes(self) -> tuple[Array, Array] | None: ...
+
+
+def class_reduction(classifier: Any) -> Reduction:
+    """What gives each window its position in a fitted classifier's `classes_`, or NaN."""
+    if isinstance(classifier, MayBeLinear) and (planes := classifier.hyperplanes()):
+        directions, offsets = planes
+        return Reduction(functools.partial(_highest, offsets), depth=1, directions=directions)
+    return Reduction(functools.partial(_predicted, classifier), depth=1)
+
+
+def _highest(offsets: Array, products: Array) -> Array:
+    numbers = (products + offsets).argmax(axis=2, keepdims=True).astype(np.float32)
+    numbers[np.isnan(products[..., 0])] = np.nan
+    return numbers
+
+
+def _predicted(classifier: Any, vectors: Array) -> Array:
+    numbers = np.full((*vectors.shape[:2], 1), np.nan, np.float32)
+    counts = ~np.isnan(vectors[..., 0])
+    if counts.any():
+        numbers[counts, 0] = classifier.classes_.searchsorted(classifier.predict(vectors[counts]))
+    return numbers

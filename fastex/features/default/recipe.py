@@ -1,0 +1,146 @@
+"""What the default features are, as data: their descriptors, scales and constants.
+
+A fitted model keeps its own recipe, and is saved with it. So the numbers here can change without
+changing the answers of any model. A descriptor whose arithmetic changes needs a new name.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ...checks import as_tuple, valid_choice, valid_flag, valid_int, valid_number
+
+type RecipeData = dict[str, Any]  # Nested dicts, lists, text and numbers.
+
+_SCALES = [1.0, 0.7, 0.5, 0.35, 0.25]  # About half an octave apart.
+_MAX_TURNS = 64
+
+
+class EdgeRecipe(NamedTuple):
+    """Histograms of edges and lines."""
+
+    n_turns: int  # The rotations that are pooled: 2, 4 or a multiple of 8.
+    floor: float  # Added to a patch's mean vote, so that noise on flat ground is not amplified.
+
+
+class ColourRecipe(NamedTuple):
+    """Local statistics of brightness and of two colour differences."""
+
+    is_invariant: bool  # Whether slopes lose their direction.
+    brightness_weight: float  # Lighting moves brightness far more than hue.
+
+
+class PartRecipe(NamedTuple):
+    """One local descriptor, how densely it is taken, and what it counts for."""
+
+    descriptor: EdgeRecipe | ColourRecipe
+    scales: tuple[float, ...]
+    spacing: float  # Pixels between descriptors, at full scale in an image of the usual area.
+    share: float  # Of the vector's squared length, relative to the other parts.
+    n_axes: int | None  # Principal components to keep, or None for the descriptor as it is.
+    gaussian_share: float  # Of `n_gaussians`.
+
+
+class Spacing(NamedTuple):
+    """How the spacing of descriptors follows the image's area and the scale."""
+
+    usual_area: float
+    growth: float  # As a power of the area: small images need every descriptor, and large ones few.
+    crowding: float  # As a power of the scale: coarse ones count for more than their area.
+    densest_map: float  # The least factor on it in a map, where small windows would be slow.
+
+
+class Recipe(NamedTuple):
+    """A recipe that has been checked."""
+
+    parts: dict[str, PartRecipe]
+    scales: tuple[float, ...]  # Of all parts, from the finest. `n_scales` keeps the first few.
+    spacing: Spacing
+    power: float
+    cutoff: float  # Smaller posteriors cost time, and change no accuracy.
+    # With few training images, a Gaussian may fit one image exactly, and that image's terms for it
+    # are then zero. Stretching z makes the variance terms also say which Gaussians an image uses.
+    stretch: float
+
+
+PART_NAMES = ("edges", "turned_edges", "colour")
+
+
+def latest_recipe(rotation_invariant: bool) -> RecipeData:
+    """The recipe that a new fit starts from. The fields of `Recipe` explain its entries."""
+    edges = {
+        "descriptor": "edges",
+        "floor": 0.15,
+        "scales": _SCALES,
+        "n_axes": 40,
+        "gaussian_share": 1.0,
+    }
+    if rotation_invariant:
+        parts = {"turned_edges": edges | {"n_turns": 24, "spacing": 3.0, "share": 1.0}}
+    else:
+        parts = {
+            "edges": edges | {"n_turns": 2, "spacing": 5.0, "share": 0.55},
+            "turned_edges": edges | {"n_turns": 16, "spacing": 5.0, "share": 0.45},
+        }
+    parts["colour"] = {
+        "descriptor": "colour",
+        "is_invariant": rotation_invariant,
+        "brightness_weight": 0.15,
+        "scales": _SCALES[::2],
+        "spacing": 6.0,
+        "share": 0.45,
+        "n_axes": None,
+        "gaussian_share": 0.5,
+    }
+    return {
+        "parts": parts,
+        "scales": _SCALES,
+        "spacing": {"usual_area": 200.0**2, "growth": 1 / 3, "crowding": 0.7, "densest_map": 0.5},
+        "power": 0.5,
+        "cutoff": 1e-3,
+        "stretch": 1.1,
+    }
+
+
+def valid_recipe(data: RecipeData) -> Recipe:
+    """Check a recipe, which may have come from a file, so that it is safe to give to kernels."""
+    scales = _valid_scales(data["scales"])
+    spacing = data["spacing"]
+    return Recipe(
+        parts={name: _valid_part(part) for name, part in data["parts"].items()},
+        scales=scales,
+        spacing=Spacing(
+            usual_area=valid_number("usual_area", spacing["usual_area"], 1, 1e6),
+            growth=valid_number("growth", spacing["growth"], 0, 0.5),
+            crowding=valid_number("crowding", spacing["crowding"], 0, 1),
+            densest_map=valid_number("densest_map", spacing["densest_map"], 0, 100),
+        ),
+        power=valid_number("power", data["power"], 0, 1, above=True),
+        cutoff=valid_number("cutoff", data["cutoff"], 1e-36, 1),
+        stretch=valid_number("stretch", data["stretch"], 0.1, 10),
+    )
+
+
+def _valid_part(data: Mapping[str, Any]) -> PartRecipe:
+    descriptor: EdgeRecipe | ColourRecipe
+    if valid_choice("descriptor", data["descriptor"], ("edges", "colour")) == "edges":
+        n_turns = valid_int("n_turns", data["n_turns"], 2, _MAX_TURNS)
+        if n_turns % 8 and 8 % n_turns:
+            raise ValueError(f"n_turns must be 2, 4 or a multiple of 8, not {n_turns}")
+        descriptor = EdgeRecipe(n_turns, valid_number("floor", data["floor"], 1e-6, 1e6))
+    else:
+        descriptor = ColourRecipe(
+            valid_flag("is_invariant", data["is_invariant"]),
+            valid_number("brightness_weight", data["brightness_weight"], 0, 1e6),
+        )
+    return PartRecipe(
+        descriptor,
+        scales=_valid_scales(data["scales"]),
+        spacing=valid_number("spacing", data["spacing"], 0.1, 1e4),
+        share=valid_number("share", data["share"], 0, 1e6, above=True),
+        n_axes=None if data["n_axes"] is None else valid_int("n_axes", data["n_axes"], 1),
+        gaussian_share=valid_number("gaussian_share", data["gaussian_share"], 0, 1, above=True),
+    )
+
+
+def _valid_scales(scales: object) -> tuple[float, ...]:
+    return tuple(valid_number("each scale", one, 1 / 64, 1) for one in as_tuple("scales", scales))
