@@ -36,6 +36,7 @@ from .memory import (
     load_clipped_like,
     load_dense,
     load_like,
+    load_rows,
     load_strided,
     load_tile,
     padded,
@@ -44,9 +45,19 @@ from .memory import (
     store,
     store_clipped,
 )
-from .tile import HAS_PAIRED_PRODUCTS, LANES, REGISTERS, Values, full, transpose
+from .tile import (
+    HAS_FUSED_PRODUCTS,
+    HAS_PAIRED_PRODUCTS,
+    LANES,
+    REGISTERS,
+    Values,
+    full,
+    transpose,
+    zeros,
+)
 
 __all__ = [
+    "HAS_FUSED_PRODUCTS",
     "HAS_PAIRED_PRODUCTS",
     "LANES",
     "MAX_STRIDE",
@@ -73,6 +84,7 @@ __all__ = [
     "load_clipped_like",
     "load_dense",
     "load_like",
+    "load_rows",
     "load_strided",
     "load_tile",
     "lowest_bit",
@@ -92,4 +104,5 @@ __all__ = [
     "store",
     "store_clipped",
     "transpose",
+    "zeros",
 ]

@@ -137,6 +137,24 @@ def load_like(_: Any, array: Any, index: Any, like: Tile) -> Any:
     )
 
 
+@operation
+def load_rows(_: Any, array: Any, index: Any, stride: Any, like: Tile, first: Any) -> Any:
+    """A column of vectors, shaped as another tile, from rows `stride` apart in a flat array.
+
+    It starts `first` rows after `index`. The compiler reads only once a row that two calls share.
+    """
+    tile = Tile(array.dtype, like.rows, 1, like.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = _Place(context, builder, signature, values, tile.lanes)
+        rows = range(first.literal_value, first.literal_value + tile.rows)
+        steps = [builder.mul(values[2], cgutils.intp_t(row)) for row in rows]
+        vectors = [place.load([builder.add(place.index[0], step)]) for step in steps]
+        return cgutils.pack_array(builder, vectors)
+
+    return tile, emit
+
+
 def _dense_row(dtype: Any, length: int) -> Tile:
     """One row of `length` values, in vectors that fill a register even if `dtype` is narrow."""
     lanes = min(length, max(LANES, LANES * INT32.width // dtype.bitwidth))

@@ -99,6 +99,17 @@ def full(_: Any, value: Any, rows: Any, cols: Any) -> Any:
 
 
 @operation
+def zeros(_: Any, dtype: Any, rows: Any, lanes: Any) -> Any:
+    """A column of vectors of zeros, each of `lanes` values."""
+    tile = Tile(dtype.dtype, rows.literal_value, 1, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.get_constant_null(tile)
+
+    return tile, emit
+
+
+@operation
 def transpose(_: Any, tile: Tile) -> Any:
     """Swap the rows and columns of the grid. The vectors stay as they are."""
     result = Tile(tile.dtype, tile.cols, tile.rows, tile.lanes)
