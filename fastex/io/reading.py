@@ -135,7 +135,7 @@ def _open(
     with file:
         start = file.read(_FIRST_BYTES)
         if start.startswith(TIFF_SIGNATURES):
-            return open_tiff(path, as_labels, in_pieces, nodata)
+            return open_tiff(path, as_labels=as_labels, in_pieces=in_pieces, nodata=nodata)
         if start.startswith(NPY_SIGNATURE):
             return open_array(path, channel_axis, nodata)
         if len(start) == _FIRST_BYTES and os.fstat(file.fileno()).st_size > MAX_PICTURE_BYTES:

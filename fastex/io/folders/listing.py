@@ -6,13 +6,12 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...checks import valid_choice
-from ...typing import Array
-from .names import read_layout
+from ...typing import Array, FilePath
+from .names import read_names
 
 # Formats that we cannot read are listed too, so that such a file is reported and not passed over.
 IMAGE_SUFFIXES = frozenset(
@@ -33,8 +32,17 @@ class NoImages(ValueError):
 class Folder:
     """The images of a folder, sorted by path.
 
-    `labels` holds each one's class, `groups` its group, and `parts` "train", "validation" or
-    "test". Each is "" for an image that has none, and None if no image has one.
+    Each array has "" for an image that lacks its entry, and is None if every image does.
+
+    Attributes
+    ----------
+    paths : list of Path
+    labels : (n_images,) str ndarray or None
+        Each image's class.
+    groups : (n_images,) str ndarray or None
+        Each image's group, such as its physical sample.
+    parts : (n_images,) str ndarray or None
+        Each image's part: "train", "validation" or "test".
     """
 
     paths: list[Path]
@@ -43,18 +51,31 @@ class Folder:
     parts: Array | None = None
 
     def part(self, *names: str) -> Folder:
-        """The images of some parts. A folder that has no parts is returned whole."""
+        """Keep the images of some parts.
+
+        Parameters
+        ----------
+        *names : {"train", "validation", "test"}
+
+        Returns
+        -------
+        Folder
+            A folder that has no parts is returned whole.
+        """
         if self.parts is None:
             return self
         for name in names:
             valid_choice("part", name, ("train", "validation", "test"))
         kept = np.flatnonzero(np.isin(self.parts, names))
-        columns = (self.labels, self.groups, self.parts)
-        labels, groups, parts = (None if one is None else _column(one[kept]) for one in columns)
-        return Folder([self.paths[index] for index in kept], labels, groups, parts)
+        return Folder(
+            paths=[self.paths[index] for index in kept],
+            labels=None if self.labels is None else _column(self.labels[kept]),
+            groups=None if self.groups is None else _column(self.groups[kept]),
+            parts=_column(self.parts[kept]),
+        )
 
 
-def load_folder(path: str | os.PathLike[str]) -> Folder:
+def load_folder(path: FilePath) -> Folder:
     """List a folder laid out as ``<class>/<image>`` or ``<class>/<group>/<image>``.
 
     Folders named train, validation and test, or the like, are parts, whether they hold the class
@@ -63,47 +84,80 @@ def load_folder(path: str | os.PathLike[str]) -> Folder:
     No image is read. Hidden files and folders, and files that are not images by their extension,
     are passed over. Symbolic links are followed, unless they lead back up the tree.
 
+    Parameters
+    ----------
+    path : str or Path
+
     Returns
     -------
     Folder
-        With `paths`, and for each its `labels`, `groups` and `parts`.
+        It has `paths`, a sorted list of `Path`, and three (n_images,) arrays of text: each image's
+        class in `labels`, its group in `groups`, and "train", "validation" or "test" in `parts`.
+        An array has "" for an image that lacks its entry, and is None if every image does.
+
+    Raises
+    ------
+    ValueError
+        If there is no image file in the folder or below it.
+    OSError
+        If the folder is missing, or may not be opened.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as root:
+    ...     for name in ["train/oak/1.png", "train/pine/2.png", "test/oak/3.png"]:
+    ...         Path(root, name).parent.mkdir(parents=True)
+    ...         Path(root, name).touch()
+    ...     folder = load_folder(root)
+    >>> folder.parts.tolist()
+    ['test', 'train', 'train']
+    >>> folder.part("train").labels.tolist()
+    ['oak', 'pine']
     """
     root = Path(path)
     paths = list_files(root, IMAGE_SUFFIXES)
-    # macOS stores accents apart from their letters; a keyboard does not.
-    trails = [
-        [unicodedata.normalize("NFC", name) for name in one.parts[len(root.parts) : -1]]
-        for one in paths
-    ]
-    return Folder(paths, *map(_column, read_layout(trails)))
+    depth = len(root.parts)
+    trails = [_as_typed(one.parts[depth:-1]) for one in paths]
+    labels, groups, parts = read_names(trails)
+    return Folder(paths, _column(labels), _column(groups), _column(parts))
 
 
 def list_files(root: Path, suffixes: frozenset[str]) -> list[Path]:
     """The visible files of these kinds, in a folder and below it, sorted."""
-    found = _walk(root, suffixes, frozenset([root.resolve(), *root.resolve().parents]))
+    real = root.resolve()
+    found = _walk(root, suffixes, above=frozenset([real, *real.parents]))
     paths = sorted(found, key=lambda one: one.parts)
     if not paths:
         raise NoImages(f"{root}: no image files in this folder or below it")
     return paths
 
 
-def _column(names: Any) -> Array | None:
+def _column(names: list[str] | Array) -> Array | None:
     return np.array(names) if any(names) else None
 
 
+def _as_typed(names: tuple[str, ...]) -> list[str]:
+    """macOS stores accents apart from their letters. A keyboard does not."""
+    return [unicodedata.normalize("NFC", name) for name in names]
+
+
 def _walk(folder: Path, suffixes: frozenset[str], above: frozenset[Path]) -> Iterator[Path]:
-    with os.scandir(folder) as entries:
-        visible = [
-            e for e in entries if not e.name.startswith(".") and e.name not in _SYSTEM_FOLDERS
-        ]
-    for entry in visible:
+    """`above` has the real folders that lead here, to which a link must not go back."""
+    with os.scandir(folder) as listing:
+        entries = list(listing)
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+            continue
         path = folder / entry.name
         if _is_folder(entry):
-            if (real := path.resolve()) not in above:
-                try:
-                    yield from _walk(path, suffixes, above | {real})
-                except PermissionError:
-                    yield path / "*"  # Stands for what it holds, and fails by name when it is read.
+            real = path.resolve()
+            if real in above:
+                continue
+            try:
+                yield from _walk(path, suffixes, above | {real})
+            except PermissionError:
+                yield path / "*"  # Stands for what it holds, and fails by name when it is read.
         elif path.suffix.lower() in suffixes:
             yield path
 

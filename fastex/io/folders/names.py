@@ -9,23 +9,24 @@ _PART_WORDS = {
     **dict.fromkeys(["train", "training", "trn", "trainval"], "train"),
     **dict.fromkeys(["val", "valid", "validate", "validation", "dev"], "validation"),
     **dict.fromkeys(["test", "testing", "tests", "tst", "holdout"], "test"),
-    **dict.fromkeys(["eval", "evaluation"], "either"),
+    **dict.fromkeys(["eval", "evaluation"], "either"),  # Validation beside a test part, or test.
 }
 _WRAPPERS = "images", "image", "imgs", "img", "data"  # Between a part and its classes.
 _UNLABELLED = re.compile("pred|unlabel|unknown|unseen|infer|submi", re.IGNORECASE)
 _LABEL_WORDS = frozenset("mask masks label labels gt annot annotation annotations truth".split())
 
 
-def read_layout(trails: list[Trail]) -> tuple[list[str], list[str], list[str]]:
+def read_names(trails: list[Trail]) -> tuple[list[str], list[str], list[str]]:
     """Each image's class, group and part, or "" where it has none."""
-    if outer := _outer_parts(trails):
+    outer = _outer_parts(trails)
+    if outer:
         parts, trails = _inside_parts(outer, trails)
-        pairs = zip(_level(trails, 0), parts, strict=True)
+        pairs = zip(_level(trails, depth=0), parts, strict=True)
         labels = [label if part else "" for label, part in pairs]
-        return _one_spelling(labels, parts), _level(trails, 1), parts
+        return _one_spelling(labels, parts), _level(trails, depth=1), parts
     parts = _inner_parts(trails)
-    has_groups_below = parts and any(_level(trails, 2))
-    return _level(trails, 0), _level(trails, 2 if has_groups_below else 1), parts
+    has_groups_below = parts and any(_level(trails, depth=2))
+    return _level(trails, depth=0), _level(trails, depth=2 if has_groups_below else 1), parts
 
 
 def _level(trails: list[Trail], depth: int) -> list[str]:
@@ -45,7 +46,7 @@ def _outer_parts(trails: list[Trail]) -> dict[str, str]:
     children = _children(trails)
     meanings = _meanings(children)
     kinds = set(meanings.values())
-    if len(kinds - {""}) > 1:  # Beside two parts that hold classes, another is "unlabelled" or so.
+    if _are_several(kinds):  # Beside two parts that hold classes, another is "unlabelled" or so.
         return meanings if any(children.values()) or "" not in kinds else {}
     # A lone training part holds classes, and the names of the others show that they are none.
     training = [name for name in children if meanings[name] == "train" and children[name]]
@@ -66,11 +67,16 @@ def _inside_parts(meanings: dict[str, str], trails: list[Trail]) -> tuple[list[s
         rest = [name for name in below if not _holds_labels(name)]
         if len(rest) == 1 and rest[0].lower() in (top.lower(), *_WRAPPERS):
             wrappers[top] = rest[0]
-    parts = [
-        meanings.get(top, "") if wrappers.get(top, second) == second else ""
-        for top, second in zip(_level(trails, 0), _level(trails, 1), strict=True)
-    ]
-    return parts, [trail[2:] if trail and trail[0] in wrappers else trail[1:] for trail in trails]
+
+    parts = []
+    inner_trails = []
+    for trail in trails:
+        top = trail[0] if trail else ""
+        is_wrapped = top in wrappers
+        is_beside_wrapper = is_wrapped and trail[1:2] != [wrappers[top]]
+        parts.append("" if is_beside_wrapper else meanings.get(top, ""))
+        inner_trails.append(trail[2:] if is_wrapped else trail[1:])
+    return parts, inner_trails
 
 
 def _inner_parts(trails: list[Trail]) -> list[str]:
@@ -78,12 +84,14 @@ def _inner_parts(trails: list[Trail]) -> list[str]:
     children = _children(trails)
     meanings = _meanings({*below for below in children.values()})
     kinds = set(meanings.values())
-    is_each_split = all(
-        len({meanings[name] for name in one} - {""}) > 1 for one in children.values()
-    )
-    if len(kinds - {""}) > 1 and ("" not in kinds or (is_each_split and "train" in kinds)):
-        return [meanings.get(name, "") for name in _level(trails, 1)]
+    is_each_split = all(_are_several(map(meanings.__getitem__, one)) for one in children.values())
+    if _are_several(kinds) and ("" not in kinds or (is_each_split and "train" in kinds)):
+        return [meanings.get(name, "") for name in _level(trails, depth=1)]
     return []
+
+
+def _are_several(parts: Iterable[str]) -> bool:
+    return len(set(parts) - {""}) > 1
 
 
 def _one_spelling(labels: list[str], parts: list[str]) -> list[str]:
@@ -94,6 +102,7 @@ def _one_spelling(labels: list[str], parts: list[str]) -> list[str]:
 
 
 def _meanings(names: Iterable[str]) -> dict[str, str]:
+    """The part that each of some sibling folders stands for, or ""."""
     meanings = {name: _part_of(name) for name in names}
     with_images = {part for name, part in meanings.items() if not _holds_labels(name)}
     for name, part in meanings.items():

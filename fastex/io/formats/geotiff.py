@@ -4,42 +4,45 @@ import io
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import rasterio
 import tifffile
 from rasterio.control import GroundControlPoint
+from rasterio.crs import CRS
 from rasterio.transform import Affine
 
 from ...typing import Array
-from ..source import Source, decoding
+from ..source import MIRRORED, TRANSPOSED, UPSIDE_DOWN, Source, decoding
 from . import gdal
 
-MAX_BANDS = 65_535
+MAX_BANDS = 65_535  # A TIFF counts its samples in 16 bits.
+_MOST_CLASSIC_BYTES = 2**32 - 2**26  # Offsets have 32 bits, and the tags need room too.
 _FIRST_GDAL_TAG = 33_550  # The tags of georeferencing, band names and no-data come from here on.
 
 
 class Place(NamedTuple):
     """Georeferencing: a transform from pixels to the ground, or else control points."""
 
-    crs: Any = None
-    transform: Any = None
-    control_points: Sequence[Any] = ()
+    crs: CRS | None = None
+    transform: Affine | None = None
+    control_points: Sequence[GroundControlPoint] = ()
     is_point: bool = False  # Whether a value is of its pixel's centre, and not of its area.
 
-    def on_grid(self, grid: Any) -> Place:
+    def on_grid(self, grid: Affine) -> Place:
         """The place of a raster whose position p is this one's `grid` · p."""
         points = []
         for point in self.control_points:
             col, row = ~grid @ (point.col, point.row)
             points.append(GroundControlPoint(row, col, point.x, point.y, point.z, point.id))
-        return Place(self.crs, self.transform and self.transform @ grid, points, self.is_point)
+        transform = None if self.transform is None else self.transform @ grid
+        return Place(self.crs, transform, points, self.is_point)
 
     def of_map(self, window: int, step: int) -> Place:
         """Each pixel of a map is a `step` wide, and centred on its window."""
         shift = (window - step) / 2
-        return self.on_grid(Affine(step, 0, shift, 0, step, shift))
+        return self.on_grid(Affine.translation(shift, shift) @ Affine.scale(step))
 
 
 @decoding()
@@ -57,8 +60,9 @@ def read_place(source: Source) -> Place:
         points, points_crs = file.gcps
         transform = None if file.transform.is_identity else file.transform
         crs = file.crs or points_crs
-        if not crs and transform and path.with_suffix(".prj").is_file():
-            crs = rasterio.CRS.from_wkt(path.with_suffix(".prj").read_text("latin-1"))
+        projection = path.with_suffix(".prj")
+        if not crs and transform and projection.is_file():
+            crs = CRS.from_wkt(projection.read_text(encoding="latin-1"))
         is_point = file.tags().get("AREA_OR_POINT") == "Point"
         place = Place(crs, transform, () if transform else points, is_point)
         return place.on_grid(_stored_grid(source.orientation, file.height, file.width))
@@ -83,7 +87,7 @@ def write_tiff(
         shape=values.shape[:2] if is_single else values.shape,
         dtype=np.float32,
         rowsperstrip=1,
-        bigtiff=values.nbytes > 2**32 - 2**26,
+        bigtiff=values.nbytes > _MOST_CLASSIC_BYTES,
         photometric="minisblack",
         planarconfig=None if is_single else "contig",
         metadata=None,
@@ -92,7 +96,9 @@ def write_tiff(
     )
 
 
-def _gdal_tags(names: Sequence[str], notes: dict[str, str], place: Place) -> list[Any]:
+def _gdal_tags(
+    names: Sequence[str], notes: dict[str, str], place: Place
+) -> list[tuple[object, ...]]:
     """The tags of a one-pixel GeoTIFF with these bands, in this place."""
     with rasterio.MemoryFile() as memory:
         pixel = gdal.open_quietly(
@@ -103,7 +109,7 @@ def _gdal_tags(names: Sequence[str], notes: dict[str, str], place: Place) -> lis
             count=len(names),
             dtype="float32",
             nodata=np.nan,
-            crs=place.crs or (rasterio.CRS() if place.control_points else None),
+            crs=place.crs or (CRS() if place.control_points else None),
             transform=place.transform,
             gcps=place.control_points or None,
         )
@@ -118,16 +124,17 @@ def _gdal_tags(names: Sequence[str], notes: dict[str, str], place: Place) -> lis
 
 def _text(name: str) -> str:
     """Without the characters that XML cannot hold."""
-    return "".join(c if c >= " " else "?" for c in name.encode(errors="replace").decode())
+    text = name.encode(errors="replace").decode()
+    return "".join(letter if letter >= " " else "?" for letter in text)
 
 
-def _stored_grid(orientation: int, height: int, width: int) -> Any:
+def _stored_grid(orientation: int, height: int, width: int) -> Affine:
     """From a position in the upright image to that in the stored one, which GDAL places."""
-    is_turned = orientation in (5, 6, 7, 8)
+    is_turned = orientation in TRANSPOSED
     rows, cols = (width, height) if is_turned else (height, width)
     grid = Affine.identity()
-    if orientation in (2, 3, 6, 7):
-        grid = Affine(-1, 0, cols, 0, 1, 0) @ grid
-    if orientation in (3, 4, 7, 8):
-        grid = Affine(1, 0, 0, 0, -1, rows) @ grid
-    return Affine(0, 1, 0, 1, 0, 0) @ grid if is_turned else grid
+    if orientation in MIRRORED:
+        grid = Affine.translation(cols, 0) @ Affine.scale(-1, 1) @ grid
+    if orientation in UPSIDE_DOWN:
+        grid = Affine.translation(0, rows) @ Affine.scale(1, -1) @ grid
+    return Affine.permutation() @ grid if is_turned else grid

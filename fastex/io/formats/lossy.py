@@ -4,9 +4,23 @@ import io
 
 lazy from PIL import Image
 
+# The markers of a JPEG 2000 codestream. Its own is followed by that of the image's size.
 JPEG_2000_STREAM = b"\xff\x4f\xff\x51"
-_JPEG_2000_TILE = b"\xff\x90\0\x0a"
+_CODING_STYLE = b"\xff\x52\0"
+_FIRST_TILE = b"\xff\x90\0\x0a"
+# Where fields lie after the start of the stream, and then after the marker of the coding style.
+_N_COMPONENTS_AT = 41
+JPEG_2000_DEPTH_AT = 42  # The first component's bits less one, plus 128 if it is signed.
+_COLOUR_TRANSFORM_AT = 8
+_N_LEVELS_AT = 9
+_WAVELET_AT = 13
+
+_IRREVERSIBLE = 0
 _ENCODERS_DIFFER = 1.03  # By up to this factor, in the size of one lossless JPEG 2000.
+
+_WEBP_HEADER_BYTES = 12
+_WEBP_LOSSY = b"VP8 "
+_WEBP_LOSSLESS = b"VP8L"
 
 
 def is_lossy_jpeg_2000(data: bytes) -> bool:
@@ -15,23 +29,36 @@ def is_lossy_jpeg_2000(data: bytes) -> bool:
     No header tells of the second. But all of the pixels' bits then take more room than it has.
     """
     stream = data[data.index(JPEG_2000_STREAM) :]
-    style = stream.index(b"\xff\x52\0", 42)
-    if stream[style + 13] == 0:
+    style = stream.index(_CODING_STYLE, JPEG_2000_DEPTH_AT)
+    if stream[style + _WAVELET_AT] == _IRREVERSIBLE:
         return True
-    n_components, depth = stream[41], stream[42] + 1
-    if not ((depth == 8 and n_components <= 4) or (depth, n_components) == (16, 1)):
-        return False  # Pillow cannot encode it as it is.
-    whole = io.BytesIO()
+    n_components = stream[_N_COMPONENTS_AT]
+    depth = stream[JPEG_2000_DEPTH_AT] + 1
+    can_encode = (depth == 8 and n_components <= 4) or (depth == 16 and n_components == 1)
+    if not can_encode:  # Pillow cannot, without changing it.
+        return False
+
+    lossless = io.BytesIO()
     Image.open(io.BytesIO(stream)).save(
-        whole, "JPEG2000", no_jp2=True, mct=stream[style + 8], num_resolutions=stream[style + 9] + 1
+        lossless,
+        format="JPEG2000",
+        no_jp2=True,
+        mct=stream[style + _COLOUR_TRANSFORM_AT],
+        num_resolutions=stream[style + _N_LEVELS_AT] + 1,
     )
-    needed, stored = (len(one) - one.index(_JPEG_2000_TILE) for one in (whole.getvalue(), stream))
-    return needed > _ENCODERS_DIFFER * stored
+    return _pixel_bytes(lossless.getvalue()) > _ENCODERS_DIFFER * _pixel_bytes(stream)
 
 
 def is_lossy_webp(data: bytes) -> bool:
-    position = 12
-    while (kind := data[position : position + 4]) not in (b"VP8 ", b"VP8L", b""):
+    """Whether the first chunk of pixels is of any kind but the lossless one."""
+    position = _WEBP_HEADER_BYTES
+    while True:
+        kind = data[position : position + 4]
+        if kind in (_WEBP_LOSSY, _WEBP_LOSSLESS, b""):
+            return kind != _WEBP_LOSSLESS
         length = int.from_bytes(data[position + 4 : position + 8], "little")
-        position += 8 + length + length % 2
-    return kind != b"VP8L"
+        position += 8 + length + length % 2  # A chunk is padded to an even length.
+
+
+def _pixel_bytes(stream: bytes) -> int:
+    return len(stream) - stream.index(_FIRST_TILE)

@@ -1,9 +1,9 @@
 """What a TIFF page's samples mean: its colour model, palette and alpha."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
 lazy from PIL import Image
 
 from ...typing import Array
@@ -14,9 +14,13 @@ LAB = PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB
 # In these programs' files, a palette or min-is-white usually only says how to display the values.
 _MICROSCOPES = "imagej ome lsm stk micromanager fluoview metaseries nih".split()
 _LONGEST_LUT_STEP = 8  # The usual step between neighbouring colours of a ramp, out of 255.
+_SAMPLED_ROWS = 64  # Enough to measure a picture's roughness.
+_SMOOTHER = 0.9  # Colours must leave at most this share of the indices' roughness, to be sure.
 
 
 class Options(NamedTuple):
+    """What holds for every page of one open file."""
+
     path: str
     is_single: bool  # Whether the file has one plane.
     has_mask_page: bool
@@ -26,36 +30,36 @@ class Options(NamedTuple):
     nodata: float | None  # In place of the file's own.
 
 
-def is_in_doubt(page: Any) -> bool:
+def is_in_doubt(page: TiffPage) -> bool:
     """Whether it has four samples, of which the last may be alpha, padding or a band."""
     is_four = page.samplesperpixel == 4 and page.imagedepth == 1
     return bool(is_four and (page.photometric == PHOTOMETRIC.RGB or _is_tagged_alpha(page)))
 
 
-def has_true_alpha(page: Any, options: Options) -> bool:
+def has_true_alpha(page: TiffPage, options: Options) -> bool:
     """GDAL tags any fourth 8-bit band as alpha, so only other tags are believed."""
     return _is_tagged_alpha(page) and not (options.is_single and is_in_doubt(page))
 
 
-def count_bands(page: Any, options: Options) -> int:
+def count_bands(page: TiffPage, options: Options) -> int:
     """Bands in one page, with true alpha left out and colours counted as their RGB."""
     if options.applies_palette or page.photometric == PHOTOMETRIC.SEPARATED:
         return 3
     return int(page.samplesperpixel - has_true_alpha(page, options)) * int(page.imagedepth)
 
 
-def is_picture(page: Any, options: Options) -> bool:
+def is_picture(page: TiffPage, options: Options) -> bool:
     """Whether a page is grey or RGB, with at most alpha or a plane in doubt besides."""
     is_grey = page.photometric in (*GREY, PHOTOMETRIC.PALETTE)
     n_colours = 1 if is_grey and not options.applies_palette else 3
     return count_bands(page, options) - is_in_doubt(page) == n_colours
 
 
-def _is_tagged_alpha(page: Any) -> bool:
+def _is_tagged_alpha(page: TiffPage) -> bool:
     return bool(page.extrasamples) and page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED
 
 
-def has_colour_palette(page: Any) -> bool:
+def has_colour_palette(page: TiffPage) -> bool:
     """Whether a palette is the picture's colours, and not a display tint."""
     if page.photometric != PHOTOMETRIC.PALETTE:
         return False
@@ -65,12 +69,12 @@ def has_colour_palette(page: Any) -> bool:
     # if it is not, it makes the picture rougher, where a picture's own colours make it smoother.
     colours = page.colormap.T * (255 / max(page.colormap.max(), 1))
     steps = np.abs(np.diff(colours, axis=0)).max(axis=1)
-    steps = np.trim_zeros(steps, "b")  # A short palette is padded with black.
+    steps = np.trim_zeros(steps, trim="b")  # A short palette is padded with black.
     if not len(steps) or np.median(steps) <= _LONGEST_LUT_STEP:
         return False
     rows = page.asarray(maxworkers=1).reshape(-1, page.imagewidth)
-    indices = rows[:: len(rows) // 64 + 1].astype(np.intp)
-    return _roughness(colours[indices]) < 0.9 * _roughness(indices[..., None])
+    indices = rows[:: len(rows) // _SAMPLED_ROWS + 1].astype(np.intp)
+    return _roughness(colours[indices]) < _SMOOTHER * _roughness(indices[..., None])
 
 
 def _roughness(pixels: Array) -> float:
@@ -79,16 +83,17 @@ def _roughness(pixels: Array) -> float:
     return float(np.square(np.diff(pixels, axis=1)).sum() / variance) if variance else 0.0
 
 
-def _is_from_a_microscope(page: Any) -> bool:
+def _is_from_a_microscope(page: TiffPage) -> bool:
     first = page.parent.pages.first
     return any(getattr(first, f"is_{name}") for name in _MICROSCOPES)
 
 
-def interpret(samples: Array, page: Any, options: Options) -> Array:
+def interpret(samples: Array, page: TiffPage, options: Options) -> Array:
     """Apply a page's colour model to (rows, cols, samples)."""
     model = page.photometric
     is_float = samples.dtype.kind == "f"
-    bits = int(np.max(page.bitspersample))
+    depths = page.bitspersample  # One for each sample, if they differ.
+    bits = max(depths) if isinstance(depths, tuple) else depths
     white = 1 if is_float else 2**bits - 1
     if samples.dtype.kind == "b":
         samples = samples.astype(np.uint8)
@@ -96,7 +101,8 @@ def interpret(samples: Array, page: Any, options: Options) -> Array:
     if options.applies_palette:
         return _palette(page.colormap)[samples[..., 0]]
     if model == PHOTOMETRIC.SEPARATED:
-        shown = (white - samples[..., :3]) * ((white - samples[..., 3:4]) / white)
+        through_black = (white - samples[..., 3:4]) / white
+        shown = (white - samples[..., :3]) * through_black
         return (shown if is_float else np.rint(shown)).astype(samples.dtype)
     if model in LAB:
         return _lab_to_rgb(samples[..., :3], is_signed=model == PHOTOMETRIC.CIELAB)
@@ -104,7 +110,8 @@ def interpret(samples: Array, page: Any, options: Options) -> Array:
         return samples
 
     if bits < 8:
-        samples, white = stretch(samples, white), 255
+        samples = stretch(samples, white)
+        white = 255
     if model != PHOTOMETRIC.MINISWHITE or is_float or _is_from_a_microscope(page):
         return samples
     # Without the tag, tifffile says min-is-white, which is the custom only for one-bit scans.
@@ -114,8 +121,10 @@ def interpret(samples: Array, page: Any, options: Options) -> Array:
 
 
 def _lab_to_rgb(samples: Array, is_signed: bool) -> Array:
-    codes = samples.view(np.uint8) ^ np.array([0, 0, 0] if is_signed else [0, 128, 128], np.uint8)
-    picture = Image.frombytes("LAB", (codes.shape[1], codes.shape[0]), codes.tobytes())
+    sign_bits = [0, 0, 0] if is_signed else [0, 128, 128]  # Pillow takes a and b with signs.
+    codes = samples.view(np.uint8) ^ np.array(sign_bits, np.uint8)
+    height, width, _ = codes.shape
+    picture = Image.frombytes("LAB", (width, height), codes.tobytes())
     return np.array(picture.convert("RGB"))
 
 

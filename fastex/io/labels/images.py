@@ -1,31 +1,61 @@
 """Label images: a whole number for each pixel, with 0 for the background."""
 
-import os
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...typing import Array
+from ...typing import Array, FilePath
 from ..bands import Role, Selection, fourth_role
 from ..reading import open_source
 from ..source import EVERYTHING, Box, ImageError, Source, naming, tiles
 from .soft_edges import count_soft_values
 
+_MOST_LABEL_COLOURS = 256  # With more, an image whose pixels mostly differ is a photo.
+_BORDER = (np.s_[:1, :], np.s_[-1:, :], np.s_[:, :1], np.s_[:, -1:])
 
-def read_labels(path: str | os.PathLike[str]) -> Array:
+
+def read_labels(path: FilePath) -> Array:
     """Read a label image, as (H, W) integers.
 
     The labels are the stored values, or a palette's indices. An RGB colour is the label 0xRRGGBB,
     so that it is the same in every file. Black in RGB, transparency and no-data are 0.
 
+    Parameters
+    ----------
+    path : str or Path
+        A grey, palette or RGB image, a ``.npy`` file or a Zarr array. Its orientation is applied,
+        so that it lies over its image.
+
+    Returns
+    -------
+    (H, W) int ndarray
+        Each pixel's label, with 0 for the background. Stored integers keep their dtype.
+
     Raises
     ------
     ImageError
-        If its compression is lossy or its edges are smoothed, since either invents labels.
+        If it cannot be read, or holds no labels. Or if its compression is lossy or its edges are
+        smoothed, since either invents labels.
+    OSError
+        If the file is missing, or may not be opened.
+
+    See Also
+    --------
+    region_features : Measure each labelled region.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from PIL import Image
+    >>> black_and_blue = np.uint8([[[0, 0, 0], [0, 0, 255]]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Image.fromarray(black_and_blue).save(f"{folder}/labels.png")
+    ...     read_labels(f"{folder}/labels.png").tolist()
+    [[0, 255]]
     """
     with open_source(path, as_labels=True) as source:
         labels = LabelImage(source)[EVERYTHING]
-        return np.require(valid_regions(labels, labels.shape), requirements=["C", "W"])
+        labels = valid_regions(labels, labels.shape)
+        return np.require(labels, requirements=["C_CONTIGUOUS", "WRITEABLE"])
 
 
 class LabelImage:
@@ -43,7 +73,7 @@ class LabelImage:
         role: Role | None = "mask" if is_in_doubt and fourth_role(source) != "constant" else None
         bands = tuple(range(n_bands - is_in_doubt))
         self._source = source
-        self._selection = Selection(bands, True, role, uses_alpha=source.has_alpha)
+        self._selection = Selection(bands, is_picture=True, role=role, uses_alpha=source.has_alpha)
         self.shape = source.size(bands)
         has_alpha = role is not None or (source.has_alpha and not source.is_alpha_a_key)
         self._has_black_strokes = has_alpha and self._is_black_a_stroke()
@@ -51,6 +81,9 @@ class LabelImage:
             self._check_ground(source.palette)
 
     def __getitem__(self, box: Box) -> Array:
+        return self._labels(box)
+
+    def _labels(self, box: Box) -> Array:
         with naming(self._source.path):
             values, missing = self._selection.read(self._source, box)
         if missing is not None:
@@ -60,7 +93,10 @@ class LabelImage:
         labels = values[..., 0] if _is_grey(values) else _colour_codes(values)
         if not self._has_black_strokes:
             return labels
-        return labels + ((labels == 0) & (True if missing is None else ~missing[..., 0]))
+        is_stroke = labels == 0
+        if missing is not None:
+            is_stroke &= ~missing[..., 0]
+        return labels + is_stroke
 
     def _is_black_a_stroke(self) -> bool:
         """Whether the ground is transparent: other strokes lie on that, and not on the black."""
@@ -77,17 +113,19 @@ class LabelImage:
             n_drawn += int(is_drawn.sum())
             n_on_clear += _count_contacts(is_drawn, is_clear)
             n_on_black += _count_contacts(is_drawn, is_black)
-        return n_on_clear > n_on_black and n_clear > n_black if n_drawn else n_clear > 0
+        if not n_drawn:
+            return n_clear > 0
+        return n_on_clear > n_on_black and n_clear > n_black
 
     def _check_ground(self, palette: Array) -> None:
         """Refuse labels whose palette an optimiser has ordered, so that 0 is not their black."""
-        sides = np.s_[:1, :], np.s_[-1:, :], np.s_[:, :1], np.s_[:, -1:]
-        border = np.concatenate([LabelImage.__getitem__(self, side).ravel() for side in sides])
+        border = np.concatenate([self._labels(side).ravel() for side in _BORDER])
         ground = int(np.median(border))
         is_black = ground < len(palette) and not palette[ground].any()
-        if not is_black or np.mean(border == ground) <= 0.5:
+        fills_most_of_border = np.mean(border == ground) > 1 / 2
+        if not (is_black and fills_most_of_border):
             return
-        used = {*np.unique(LabelImage.__getitem__(self, box)) for box in tiles(self.shape)}
+        used = {*np.unique(self._labels(box)) for box in tiles(self.shape)}
         if len(used) - 1 == max(used):  # An optimiser leaves no gaps.
             raise ImageError(
                 f"has a black background that is index {ground} of its palette, where the indices "
@@ -101,7 +139,7 @@ class MaskImage(LabelImage):
     dtype = np.dtype(bool)
 
     def __getitem__(self, box: Box) -> Array:
-        return super().__getitem__(box) != 0
+        return self._labels(box) != 0
 
 
 def _count_contacts(first: Array, second: Array) -> int:
@@ -117,28 +155,35 @@ def _is_grey(values: Array) -> bool:
 def _colour_codes(values: Array) -> Array:
     if values.dtype.kind != "u" or values.itemsize > 2:
         raise ImageError(f"is in colour, of {values.dtype}: save labels as whole numbers")
-    red, green, blue = np.moveaxis(values.astype(np.int64), 2, 0)
+    red, green, blue = np.moveaxis(values.astype(np.int64), source=2, destination=0)
     bits = 8 * values.itemsize
-    codes = red << 2 * bits | green << bits | blue
-    if np.mean(codes[:, 1:] != codes[:, :-1]) > 0.5 and len(np.unique(codes)) > 256:
+    codes = (red << 2 * bits) | (green << bits) | blue
+    mostly_differ = np.mean(codes[:, 1:] != codes[:, :-1]) > 1 / 2
+    if mostly_differ and len(np.unique(codes)) > _MOST_LABEL_COLOURS:
         raise ImageError("is a colour picture, and not flat regions of colour")
     return codes
 
 
-def valid_regions(labels: Any, shape: tuple[int, ...]) -> Array:
+def _are_whole_floats(labels: Array) -> bool:
+    if labels.dtype.kind != "f":
+        return False
+    fit_int64 = abs(labels) < 2.0**63
+    return bool((fit_int64 & (labels == np.floor(labels))).all())
+
+
+def valid_regions(labels: ArrayLike, shape: tuple[int, ...]) -> Array:
+    """Check an image's labels, and return them as integers. Masked ones are the background."""
     labels = np.asarray(np.ma.filled(labels, 0))
     if labels.shape != shape:
         raise ImageError(f"labels have shape {labels.shape}, but the image has {shape}")
-    is_whole = labels.dtype.kind == "f" and bool(
-        ((abs(labels) < 2.0**63) & (labels == np.floor(labels))).all()
-    )
-    if labels.dtype.kind not in "biu" and not is_whole:
+    if labels.dtype.kind not in "biu" and not _are_whole_floats(labels):
         raise ImageError(
             f"labels must be whole numbers, not {labels.dtype}: if smoothing gave them soft "
             "edges, resize them by nearest neighbour"
         )
     labels = labels if labels.dtype.kind in "iu" else labels.astype(np.int64)
-    if n_soft := count_soft_values(labels):
+    n_soft = count_soft_values(labels)
+    if n_soft:
         raise ImageError(
             f"labels have soft edges: {n_soft} values lie only along the borders between others, "
             "as after smoothing or lossy compression. Threshold them, or resize without smoothing"

@@ -17,10 +17,11 @@ _MASK_WORDS = (
     r"|ground_?truth|simple segmentation(?: stage \d)?|object (?:identities|predictions)"
 )
 _IMAGE_WORDS = "img|image|raw|rgb|sat|leftimg8bit"
-_MASK_NAME, _IMAGE_NAME = (
-    re.compile(rf"(.+?)[-_. ]+(?:{words})|(?:{words})(?:[-_. ]+|(?=\d))(.+)")
-    for words in (_MASK_WORDS, _IMAGE_WORDS)
-)
+# One of some words, after a name or before it. The name is the first group or the second.
+_WITH_A_WORD = r"(.+?)[-_. ]+(?:{words})|(?:{words})(?:[-_. ]+|(?=\d))(.+)"
+_MASK_NAME = re.compile(_WITH_A_WORD.format(words=_MASK_WORDS))
+_IMAGE_NAME = re.compile(_WITH_A_WORD.format(words=_IMAGE_WORDS))
+_EXTENSIONS = IMAGE_SUFFIXES | {".ome", ".npy", ".zarr"}
 
 
 class Pairing(NamedTuple):
@@ -48,17 +49,12 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
 
     def candidates(path: Path) -> list[Path]:
         key = _key(path.absolute())
-        attempts = (by_name, key), (by_bare_name, key), (by_bare_name, _without(_IMAGE_NAME, key))
+        attempts = [(by_name, key), (by_bare_name, key), (by_bare_name, _without(_IMAGE_NAME, key))]
         for masks, name in attempts:
-            for depth in range(len(name)):
-                if found := masks.get(name[depth:]):
-                    # Beside its masks, Cellpose leaves a pickle named "a_seg.npy".
-                    found = [mask for mask in found if mask.suffix != ".npy"] or found
-                    return (
-                        [mask for mask in found if mask.name == path.name]
-                        or [mask for mask in found if mask.stem == path.stem]
-                        or found
-                    )
+            for depth in range(len(name)):  # With fewer and fewer of the image's folders.
+                found = masks.get(name[depth:])
+                if found:
+                    return _likeliest(found, path)
         return []
 
     choices = {path: candidates(path) for path in images}
@@ -77,23 +73,39 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
     return Pairing(images, verdicts, mask_files)
 
 
+def _likeliest(masks: list[Path], image: Path) -> list[Path]:
+    """Of the masks that match an image, those whose names are most like its own."""
+    # Beside its masks, Cellpose leaves a pickle named "a_seg.npy".
+    masks = [mask for mask in masks if mask.suffix != ".npy"] or masks
+    with_its_name = [mask for mask in masks if mask.name == image.name]
+    with_its_stem = [mask for mask in masks if mask.stem == image.stem]
+    return with_its_name or with_its_stem or masks
+
+
 def _part_from_masks(paths: list[Path], folder: Path) -> tuple[list[Path], list[Path]]:
     """Tell images from masks. Their folder holds images too if most have a mask beside them."""
-    files, root = list_files(folder, IMAGE_SUFFIXES | {".npy"}), folder.resolve()
-    places = {path: path.parent.resolve() / path.name for path in (*paths, *files)}
-    keys = {path: _key(place) for path, place in places.items() if root in place.parents}
-    outside = [path for path in paths if path not in keys]
-    names = {*keys.values(), *(_without(_IMAGE_NAME, key) for key in keys.values())}
+    files = list_files(folder, IMAGE_SUFFIXES | {".npy"})
+    root = folder.resolve()
+    keys = {}  # Of all that lies inside the folder.
+    for path in (*paths, *files):
+        place = path.parent.resolve() / path.name
+        if root in place.parents:
+            keys[path] = _key(place)
+
+    names = set(keys.values()) | {_without(_IMAGE_NAME, key) for key in keys.values()}
     with_a_word = {path for path, key in keys.items() if key != _without(_MASK_NAME, key)}
     beside = {path for path in with_a_word if _without(_MASK_NAME, keys[path]) in names}
+    outside = [path for path in paths if path not in keys]
     if outside:
         plain = [keys[path] for path in paths if path in keys and path not in with_a_word]
         served = {_without(_MASK_NAME, keys[path]) for path in beside if path.suffix != ".npy"}
-        n_served = sum(not served.isdisjoint([key, _without(_IMAGE_NAME, key)]) for key in plain)
+        n_served = sum(key in served or _without(_IMAGE_NAME, key) in served for key in plain)
         if 2 * n_served <= len(plain):
             return outside, files
+
     masks = with_a_word if outside else beside
-    return [path for path in paths if path not in masks], [path for path in files if path in masks]
+    images = [path for path in paths if path not in masks]
+    return images, [path for path in files if path in masks]
 
 
 def _key(path: Path) -> _Key:
@@ -103,11 +115,11 @@ def _key(path: Path) -> _Key:
 
 def _bare(name: str) -> str:
     """Without its extensions, of which "a.ome.tif" and "a.jpg.png" have two."""
-    while (suffix := Path(name).suffix) in IMAGE_SUFFIXES or suffix in (".ome", ".npy", ".zarr"):
-        name = name.removesuffix(suffix)
-    return name
+    suffix = Path(name).suffix
+    return _bare(name.removesuffix(suffix)) if suffix in _EXTENSIONS else name
 
 
 def _without(pattern: re.Pattern[str], key: _Key) -> _Key:
+    """The key less the word that a pattern finds in its name, if it finds one."""
     match = pattern.fullmatch(key[-1])
     return (*key[:-1], _bare(match[1] or match[2])) if match else key

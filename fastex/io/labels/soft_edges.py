@@ -13,21 +13,24 @@ _MOST_EDGE = 0.75  # Thin stripes and noise have no flat ground for soft values 
 _LEAST_THIN = 0.75  # The share of a soft value's pixels that are specks, or part two others.
 _LEAST_SOLID = 3  # Inner pixels for each of a region's outline. The foot of a slope has fewer.
 _LEAST_SHEATHED = 0.25  # The share of a smoothed region's outline that touches soft values.
+_LEAST_FLAT = 4  # A flat area has so many times the pixels that a usual value has on edges.
 _MOST_PIECES = 1.5  # For each label, if they are numbered pieces. A crop may cut some in two.
 
 
 def count_soft_values(labels: Array) -> int:
     """How many values only sheathe the larger regions, if most do. Or else 0."""
     centre = labels[1:-1, 1:-1]
-    around = labels[:-2, 1:-1], labels[2:, 1:-1], labels[1:-1, :-2], labels[1:-1, 2:]
-    is_edge = (around[0] != centre) | (around[1] != centre)
-    is_edge |= (around[2] != centre) | (around[3] != centre)
+    around = [labels[:-2, 1:-1], labels[2:, 1:-1], labels[1:-1, :-2], labels[1:-1, 2:]]
+    is_edge = around[0] != centre
+    for side in around[1:]:
+        is_edge |= side != centre
     if not 0 < np.count_nonzero(is_edge) < _MOST_EDGE * centre.size:
         return 0
 
-    edge, neighbours = centre[is_edge], np.array([side[is_edge] for side in around])
+    edge = centre[is_edge]
+    neighbours = np.array([side[is_edge] for side in around])
     values, numbers, sizes = np.unique(edge, return_inverse=True, return_counts=True)
-    is_soft = np.bincount(numbers, _is_thin(edge, neighbours)) > _LEAST_THIN * sizes
+    is_soft = np.bincount(numbers, weights=_is_thin(edge, neighbours)) > _LEAST_THIN * sizes
     n_soft = int(np.count_nonzero(is_soft))
     if n_soft < max(_LEAST_SOFT_VALUES, len(values) / 2):
         return 0
@@ -35,9 +38,10 @@ def count_soft_values(labels: Array) -> int:
     # A soft edge parts two flat areas. Tiny cells and thin lines have only their ground.
     flats, areas = np.unique(centre[~is_edge], return_counts=True)
     largest = np.argsort(areas)[-2:]
-    if len(flats) < 2 or areas[largest[0]] <= 4 * np.median(sizes):
+    if len(flats) < 2 or areas[largest[0]] <= _LEAST_FLAT * np.median(sizes):
         return 0
-    is_solid = areas > _LEAST_SOLID * np.append(sizes, 0)[values.searchsorted(flats)]
+    outlines = np.append(sizes, 0)[values.searchsorted(flats)]
+    is_solid = areas > _LEAST_SOLID * outlines
     solid = np.union1d(flats[is_solid], flats[largest])
     for flat in flats[largest]:
         touches_slope = ~np.isin(neighbours[:, edge == flat], solid).all(axis=0)
@@ -46,13 +50,15 @@ def count_soft_values(labels: Array) -> int:
 
     # Numbered pieces each occur once. So may deep soft values, but all lie between the flats.
     spans_all = {*flats[largest]} == {values[0], values[-1]}
-    n_pieces = number_pieces(labels, return_num=True)[1]
+    _, n_pieces = number_pieces(labels, return_num=True)
     return n_soft if spans_all or n_pieces > _MOST_PIECES * len(values) else 0
 
 
 def _is_thin(edge: Array, neighbours: Array) -> Array:
     """Mark the pixels that are specks, or lie between two other values."""
     is_other = neighbours != edge
-    one_other = np.take_along_axis(neighbours, is_other.argmax(axis=0)[np.newaxis], axis=0)
+    first_other = is_other.argmax(axis=0, keepdims=True)
+    one_other = np.take_along_axis(neighbours, first_other, axis=0)
     is_between = (is_other & (neighbours != one_other)).any(axis=0)
-    return is_between | (is_other.sum(axis=0) >= 3)
+    is_speck = is_other.sum(axis=0) >= 3
+    return is_between | is_speck

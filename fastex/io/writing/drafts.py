@@ -1,4 +1,4 @@
-"""The one writer. It ends with the whole new file, or with the old one and an error.
+"""Replacing a file or a folder whole, or not at all.
 
 Output goes to a hidden draft beside its target, which it replaces once it is all on disk. Writers
 of one target take turns, so a draft that is already there is a dead process's, and is removed.
@@ -8,20 +8,22 @@ import hashlib
 import io
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Buffer, Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 lazy import filelock
 
+from ...typing import FilePath
 from .signals import cleaning_up, uninterrupted
+
+_HIDDEN_PREFIX = ".fastex-"
+_DIGEST_LETTERS = 16  # 64 bits, in which no two names of one folder will clash.
 
 
 @contextmanager
-def locked(
-    path: str | os.PathLike[str], on_wait: Callable[[], None] = lambda: None
-) -> Iterator[None]:
+def locked(path: FilePath, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Keep other processes and threads from writing `path`. The lock ends with its process."""
     lock_path = _beside(Path(path).resolve(), "lock")
     # Anyone who may replace the target may take over a lock file that a crash has left.
@@ -48,7 +50,7 @@ def locked(
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """Yield a new file, which takes the place of `path` only once it is all on disk."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
@@ -56,7 +58,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     draft = _beside(target, "part")
     with locked(path), cleaning_up(lambda: _remove(draft)):
         _remove(draft)
-        with io.BufferedWriter(raw := _CheckedFile(draft, "x")) as file:
+        raw = _CheckedFile(draft, mode="x")
+        with io.BufferedWriter(raw) as file:
             if target.exists():
                 with suppress(OSError):  # Some file systems have no modes.
                     shutil.copymode(target, draft)
@@ -69,9 +72,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
-    """As `replacing`, for a format that is a folder. The caller knows that `path` may go."""
+    """Yield where to make a folder that will replace `path`. The caller knows that it may go."""
     target = path.resolve()
-    draft, old = _beside(target, "part"), _beside(target, "old")
+    draft = _beside(target, "part")
+    old = _beside(target, "old")
 
     def tidy() -> None:
         if old.exists() and not target.exists():
@@ -84,7 +88,7 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         yield draft
         for member in draft.rglob("*"):
             if member.is_file():
-                with _CheckedFile(member, "r+") as file:
+                with _CheckedFile(member, mode="r+") as file:
                     file.sync()
         with uninterrupted():
             if target.exists():
@@ -105,7 +109,7 @@ class _CheckedFile(io.FileIO):
     def fileno(self) -> int:
         raise io.UnsupportedOperation("fileno")
 
-    def write(self, data: Any) -> int:
+    def write(self, data: Buffer) -> int:
         try:
             return super().write(data)
         except OSError as error:
@@ -120,12 +124,12 @@ class _CheckedFile(io.FileIO):
 
 
 @contextmanager
-def _named_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+def _named_errors(path: FilePath) -> Iterator[None]:
     """Blame the user's path, and not a hidden file or none."""
     try:
         yield
     except OSError as error:
-        if error.errno and (error.filename is None or ".fastex-" in str(error.filename)):
+        if error.errno and (error.filename is None or _HIDDEN_PREFIX in str(error.filename)):
             error.filename = os.fspath(path)
         raise
 
@@ -133,7 +137,7 @@ def _named_errors(path: str | os.PathLike[str]) -> Iterator[None]:
 def _beside(target: Path, ending: str) -> Path:
     """A hidden name of fixed length, the same on a file system that ignores case."""
     digest = hashlib.sha256(os.fsencode(target.name.casefold())).hexdigest()
-    return target.with_name(f".fastex-{digest[:16]}.{ending}")
+    return target.with_name(f"{_HIDDEN_PREFIX}{digest[:_DIGEST_LETTERS]}.{ending}")
 
 
 def _remove(path: Path) -> None:

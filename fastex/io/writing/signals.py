@@ -4,8 +4,9 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from types import FrameType
 
+# The signals that end a process by default, and can be caught. No system has them all.
 _NAMES = "SIGINT SIGTERM SIGHUP SIGQUIT SIGALRM SIGUSR1 SIGUSR2 SIGXCPU SIGBREAK".split()
 _FATAL = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 
@@ -20,8 +21,8 @@ def cleaning_up(cleanup: Callable[[], None]) -> Iterator[None]:
 
     A signal that the program handles or ignores is left to it.
     """
-    is_main = _is_main_thread()
-    taken = [number for number in _FATAL if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    catchable = _FATAL if _is_main_thread() else []  # No other thread may set a handler.
+    taken = [number for number in catchable if signal.getsignal(number) == signal.SIG_DFL]
     for number in taken:
         signal.signal(number, _clean_up_and_die)
     _cleanups.append(cleanup)
@@ -56,7 +57,7 @@ def _is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def _clean_up_and_die(number: int, _: Any) -> None:
+def _clean_up_and_die(number: int, _: FrameType | None) -> None:
     """Python calls this on the main thread, which can wait for another's step but not its own."""
     if _main_steps:
         _main_steps[-1].append(number)
