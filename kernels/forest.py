@@ -24,6 +24,7 @@ def vote(
         for i in range(len(samples)):
             node = root
             while columns[node] >= 0:
-                node = children[node, int(samples[i, columns[node]] > thresholds[node])]
+                is_above = samples[i, columns[node]] > thresholds[node]
+                node = children[node, int(is_above)]
             for entry in range(children[node, 0], children[node, 1]):
                 out[i, leaf_classes[entry]] += leaf_shares[entry]

@@ -11,7 +11,12 @@ from . import simd
 from .runtime import Array, Output, helper, kernel
 from .simd import LANES
 
-_COLS = 4
+_COLS = 4  # Sums that run side by side, so that none waits for the one before.
+
+# A linear congruential generator, Knuth's MMIX. Only its high bits are random enough to use.
+_MULTIPLIER = np.uint64(6364136223846793005)
+_INCREMENT = np.uint64(1442695040888963407)
+_LOW_BITS = np.uint64(33)
 
 
 @helper
@@ -48,37 +53,46 @@ def solve(
 ) -> int:
     """Fill zeroed `out` with α_i y_i, whose sum is b. Return the number of passes made."""
     n_samples = len(rows)
-    state, bias = _blank_state(rows), 0.0
-    order, n_active = np.arange(n_samples), n_samples
-    seed, slack = np.uint64(1), np.inf
-    for done in range(1, max_passes + 1):
-        is_full_pass, worst, position = n_active == n_samples, 0.0, 0
+    state = _blank_state(rows)
+    bias = 0.0
+    seed = np.uint64(1)
+    order = np.arange(n_samples)  # The active samples come first.
+    n_active = n_samples
+    slack = np.inf  # A sample whose gradient is above this is far from the margin.
+    for n_passes in range(1, max_passes + 1):
+        is_full_pass = n_active == n_samples
+        worst_gradient = 0.0
+        position = 0
         while position < n_active:
-            # A new order on each pass converges far sooner. The generator is Knuth's MMIX.
-            seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            other = position + np.int64(seed >> np.uint64(33)) % (n_active - position)
+            # A new order on each pass converges far sooner.
+            seed = seed * _MULTIPLIER + _INCREMENT
+            other = position + np.int64(seed >> _LOW_BITS) % (n_active - position)
             order[position], order[other] = order[other], order[position]
             i = order[position]
 
-            alpha, ridge = out[i] * signs[i], 0.5 / penalties[i]
+            alpha = out[i] * signs[i]
+            ridge = 0.5 / penalties[i]
             score = bias + (state[0, i] if is_gram else _dot(rows, i, state))
             gradient = signs[i] * score - 1 + ridge * alpha
-            if alpha == 0 and gradient > slack:  # Far from the margin: set aside for now.
+            if alpha == 0 and gradient > slack:  # Set it aside until the next full pass.
                 n_active -= 1
-                order[position], order[n_active] = order[n_active], i
+                order[position], order[n_active] = order[n_active], order[position]
                 continue
             position += 1
             if alpha > 0 or gradient < 0:
-                worst = max(worst, abs(gradient))
-                moved = signs[i] * max(alpha - gradient / (squared_norms[i] + 1 + ridge), 0.0)
+                worst_gradient = max(worst_gradient, abs(gradient))
+                curvature = squared_norms[i] + 1 + ridge
+                moved = signs[i] * max(alpha - gradient / curvature, 0.0)
                 _add_row(rows, i, moved - out[i], state)
                 bias += moved - out[i]
                 out[i] = moved
-        slack = worst
-        if worst <= tol:
+
+        slack = worst_gradient
+        if worst_gradient <= tol:
             if is_full_pass:
-                return done
-            n_active, slack = n_samples, np.inf
+                return n_passes
+            n_active = n_samples
+            slack = np.inf
     return max_passes
 
 

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 lazy from sklearn.ensemble import RandomForestClassifier  # Slow, and prediction needs none.
@@ -20,7 +21,8 @@ from ..kernels.runtime import limit_threads, map_ranges, thread_count
 from ..progress import stage
 from ..typing import Array, Seed
 
-_ROWS = 256
+_ROWS_PER_TASK = 256  # They pass through one tree at a time, while that stays in the cache.
+_MAX_TREES = 100_000  # More is a slip, and would fill the memory.
 
 
 class RandomForest(ClassifierMixin, BaseEstimator):
@@ -31,12 +33,25 @@ class RandomForest(ClassifierMixin, BaseEstimator):
     n_estimators : int
         Trees.
     max_depth : int, optional
+        By default, a tree grows until each leaf has one class.
     bootstrap : bool
         Grow each tree on a resample, as Breiman does. Without it, trees differ only by their
         random columns, which was more accurate on every set of histograms tried.
     random_state : int, Generator, RandomState or None
+        Seeds the choice of columns, and any resampling.
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
+
+    Attributes
+    ----------
+    classes_ : (n_classes,) ndarray
+        The labels, sorted.
+
+    Examples
+    --------
+    >>> forest = RandomForest(10).fit([[0], [1], [5], [6]], ["low", "low", "high", "high"])
+    >>> forest.predict([[2], [7]]).tolist()
+    ['low', 'high']
     """
 
     def __init__(
@@ -56,12 +71,23 @@ class RandomForest(ClassifierMixin, BaseEstimator):
 
     def check_parameters(self) -> None:
         """Raise `ValueError` for a parameter that is out of range, before any work is done."""
-        valid_int("n_estimators", self.n_estimators, 1, 100_000)
+        valid_int("n_estimators", self.n_estimators, 1, _MAX_TREES)
         if self.max_depth is not None:
             valid_int("max_depth", self.max_depth, 1)
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Grow the trees."""
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Grow the trees.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features) array
+        y : (n_samples,) array
+            Labels, of two or more classes.
+
+        Returns
+        -------
+        self
+        """
         self.check_parameters()
         vectors, y = validate_data(self, X, y, dtype=np.float32)
         classes, numbers = valid_classes(y, len(vectors))
@@ -78,39 +104,72 @@ class RandomForest(ClassifierMixin, BaseEstimator):
         self.classes_ = classes
         return self
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return each class's share of the votes."""
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return each class's share of the votes.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features) array
+
+        Returns
+        -------
+        (n_samples, n_classes) ndarray
+            In the order of `classes_`.
+        """
         check_is_fitted(self)
         vectors = validate_data(self, X, dtype=np.float32, order="C", reset=False)
         votes = np.zeros((len(vectors), len(self.classes_)))
-        nodes = self.roots_, self.columns_, self.thresholds_, self.children_
-        leaves = self.leaf_classes_, self.leaf_shares_
 
         def vote(start: int, stop: int) -> None:
-            forest.vote(vectors[start:stop], *nodes, *leaves, votes[start:stop])
+            forest.vote(
+                vectors[start:stop],
+                self.roots_,
+                self.columns_,
+                self.thresholds_,
+                self.children_,
+                self.leaf_classes_,
+                self.leaf_shares_,
+                votes[start:stop],
+            )
 
         with limit_threads(valid_jobs(self.n_jobs)):
-            map_ranges(vote, len(vectors), _ROWS)
+            map_ranges(vote, len(vectors), _ROWS_PER_TASK)
         return votes / len(self.roots_)
 
-    def predict(self, X: Any) -> Array:
-        """Return the class with the most votes."""
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the class with the most votes.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features) array
+
+        Returns
+        -------
+        (n_samples,) ndarray
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def _flatten(self, trees: list[Any]) -> None:
         """Lay the trees out as `kernels.forest` reads them."""
-        self.roots_ = np.cumsum([0] + [tree.node_count for tree in trees[:-1]], dtype=np.int64)
-        children, classes, shares, n_entries = [], [], [], 0
+        node_counts = [tree.node_count for tree in trees]
+        self.roots_ = np.cumsum([0, *node_counts[:-1]], dtype=np.int64)
+        children = []
+        classes = []
+        shares = []
+        n_entries = 0  # An entry is one class's share of one leaf.
         for root, tree in zip(self.roots_, trees, strict=True):
-            is_leaf, values = tree.children_left < 0, tree.value[:, 0]
-            nodes, present = np.nonzero(values * is_leaf[:, None])
-            runs = n_entries + nodes.searchsorted(np.arange(tree.node_count)[:, None] + [0, 1])
+            is_leaf = tree.children_left[:, None] < 0
+            node_shares = tree.value[:, 0]
+            entry_nodes, entry_classes = np.nonzero(node_shares * is_leaf)
+            bounds = n_entries + entry_nodes.searchsorted(np.arange(tree.node_count + 1))
+            entry_runs = np.column_stack([bounds[:-1], bounds[1:]])
             links = root + np.column_stack([tree.children_left, tree.children_right])
-            children.append(np.where(is_leaf[:, None], runs, links))
-            classes.append(present)
-            shares.append(values[nodes, present])
-            n_entries += len(nodes)
+
+            children.append(np.where(is_leaf, entry_runs, links))
+            classes.append(entry_classes)
+            shares.append(node_shares[entry_nodes, entry_classes])
+            n_entries += len(entry_nodes)
         self.columns_ = np.concatenate([tree.feature.clip(-1) for tree in trees], dtype=np.int64)
         self.thresholds_ = np.concatenate([tree.threshold for tree in trees])
         self.children_ = np.concatenate(children, dtype=np.int64)
@@ -123,17 +182,20 @@ class RandomForest(ClassifierMixin, BaseEstimator):
         n_entries = len(valid_array("leaf_shares_", self.leaf_shares_, np.float64, None))
         valid_array("thresholds_", self.thresholds_, np.float64, n_nodes)
         children = valid_array("children_", self.children_, np.int64, n_nodes, 2)
-        is_leaf = self.columns_[:, None] < 0
-        ranges = [
-            (valid_array("roots_", self.roots_, np.int64, None), 0, n_nodes),
-            (valid_array("leaf_classes_", self.leaf_classes_, np.int64, n_entries), 0, n_classes),
-            (self.columns_, -1, valid_int("n_features_in_", self.n_features_in_, 1)),
-            # A child comes after its parent, so that every walk ends.
-            (
-                children,
-                np.where(is_leaf, 0, np.arange(n_nodes)[:, None] + 1),
-                np.where(is_leaf, n_entries + 1, n_nodes),
-            ),
-        ]
-        if not all(((low <= values) & (values < high)).all() for values, low, high in ranges):
-            raise ValueError("the forest's nodes point outside it")
+        roots = valid_array("roots_", self.roots_, np.int64, None)
+        leaf_classes = valid_array("leaf_classes_", self.leaf_classes_, np.int64, n_entries)
+        n_features = valid_int("n_features_in_", self.n_features_in_, 1)
+
+        _require_within(roots, low=0, stop=n_nodes)
+        _require_within(leaf_classes, low=0, stop=n_classes)
+        _require_within(self.columns_, low=-1, stop=n_features)
+        is_leaf = self.columns_ < 0
+        _require_within(children[is_leaf], low=0, stop=n_entries + 1)
+        # A child comes after its parent, so that every walk ends.
+        parents = np.flatnonzero(~is_leaf)
+        _require_within(children[parents], low=parents[:, None] + 1, stop=n_nodes)
+
+
+def _require_within(values: Array, low: int | Array, stop: int) -> None:
+    if not ((low <= values) & (values < stop)).all():
+        raise ValueError("the forest's nodes point outside it")

@@ -1,8 +1,9 @@
 """A one-against-rest linear SVM for long, dense vectors."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,10 +21,11 @@ from ..checks import (
 from ..kernels import pairwise
 from ..kernels.runtime import limit_threads
 from ..typing import Array
-from .calibration import fit_sharpness
-from .hyperplanes import Problem
+from .svm_calibration import fit_sharpness
+from .svm_solver import SVMSolver
 
 _SCALINGS = (None, "root", "standard")
+_ROUNDING = 1e-6  # A smaller share of a float32 value is noise.
 
 
 class LinearSVM(ClassifierMixin, BaseEstimator):
@@ -52,10 +54,23 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : (n_classes,) ndarray
+        The labels, sorted.
     coef_, intercept_ : (n_classes, n_features) and (n_classes,) ndarray
         A score is ``(x − centre_) @ coef_.T + intercept_``, after any square root.
     centre_ : (n_features,) ndarray
+        The training vectors' mean, or zeros if there is no scaling.
     sharpness_ : float
+        The factor on the scores, in the softmax.
+
+    References
+    ----------
+    Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008, for dual coordinate descent.
+
+    Examples
+    --------
+    >>> svm = LinearSVM().fit([[0, 1], [0, 2], [1, 0], [2, 0]], ["up", "up", "along", "along"])
+    >>> svm.predict([[3, 1], [1, 3]]).tolist()
+    ['along', 'up']
     """
 
     calibrates_by_groups = True  # So a model passes its `groups` on to `fit`.
@@ -82,37 +97,82 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         valid_number("tol", self.tol, 0, above=True)
         valid_int("max_iter", self.max_iter, 1)
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit one hyperplane for each class. With `groups`, calibration holds out whole groups."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit one hyperplane for each class, and calibrate the probabilities.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features) array
+        y : (n_samples,) array
+            Labels, of two or more classes.
+        groups : (n_samples,) array, optional
+            Calibration holds out whole groups, so that probabilities are for a new one.
+
+        Returns
+        -------
+        self
+        """
         self.check_parameters()
-        X, y = validate_data(self, X, y, dtype=np.float32, order="C")
-        vectors = self._rooted(X)
+        vectors, y = validate_data(self, X, y, dtype=np.float32, order="C")
+        vectors = self._rooted(vectors)
         classes, numbers = valid_classes(y, len(vectors))
         groups = None if groups is None else valid_labels("groups", groups, len(vectors))
         centre, factors = _column_scales(vectors, self.scaling)
         if self.scaling:
             vectors = (vectors - centre) * factors
         with limit_threads(valid_jobs(self.n_jobs)):
-            problem = Problem(vectors, numbers, self.C)
-            coef, intercept, self.n_iter_ = problem.hyperplanes(self.tol, self.max_iter)
-            self.sharpness_ = fit_sharpness(problem, groups)
+            solver = SVMSolver(vectors, numbers, cost=self.C)
+            hyperplanes = solver.hyperplanes(self.tol, self.max_iter)
+            self.sharpness_ = fit_sharpness(solver, groups)
 
-        self.classes_, self.centre_ = classes, centre
-        self.coef_, self.intercept_ = (coef * factors).astype(np.float32, order="C"), intercept
+        self.classes_ = classes
+        self.centre_ = centre
+        self.coef_ = (hyperplanes.weights * factors).astype(np.float32, order="C")
+        self.intercept_ = hyperplanes.biases
+        self.n_iter_ = hyperplanes.n_iter
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        """Return each class's score or, for two classes, the second's."""
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Return each class's score, which is positive on its side of its hyperplane.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features) array
+
+        Returns
+        -------
+        (n_samples, n_classes) ndarray
+            For two classes it is (n_samples,), and the score of the second.
+        """
         scores = self._scores(X)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Any) -> Array:
-        """Return the class with the highest score."""
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the class with the highest score.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features) array
+
+        Returns
+        -------
+        (n_samples,) ndarray
+        """
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return calibrated probabilities, for classes that are equally likely beforehand."""
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return calibrated probabilities, for classes that are equally likely beforehand.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features) array
+
+        Returns
+        -------
+        (n_samples, n_classes) ndarray
+            In the order of `classes_`.
+        """
         return softmax(self._scores(X) * self.sharpness_, axis=1)
 
     def hyperplanes(self) -> tuple[Array, Array] | None:
@@ -123,7 +183,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return None if self.scaling else (self.coef_, self.intercept_)
 
-    def _scores(self, X: Any) -> Array:
+    def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         vectors = self._rooted(validate_data(self, X, dtype=np.float32, order="C", reset=False))
         if self.scaling:
@@ -145,10 +205,14 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
 def _column_scales(vectors: Array, scaling: str | None) -> tuple[Array, Array]:
     """The float32 centre and factor of each column."""
-    centre, factors = np.zeros(vectors.shape[1]), np.ones(vectors.shape[1])
-    if scaling:
-        centre, variances = vectors.mean(axis=0, dtype="f8"), vectors.var(axis=0, dtype="f8")
-        varies = variances > np.square(1e-6 * centre)  # Less is float32's rounding.
-        factors = varies / np.sqrt(np.where(varies & (scaling == "standard"), variances, 1))
-        factors /= np.sqrt((variances * factors**2).sum()) or 1
+    if not scaling:
+        return np.zeros(vectors.shape[1], np.float32), np.ones(vectors.shape[1], np.float32)
+    centre = vectors.mean(axis=0, dtype=np.float64)
+    variances = vectors.var(axis=0, dtype=np.float64)
+    varies = variances > np.square(_ROUNDING * centre)
+    factors = varies.astype(np.float64)  # A constant column is left out.
+    if scaling == "standard":
+        factors[varies] = 1 / np.sqrt(variances[varies])
+    mean_squared_length = (variances * factors**2).sum()
+    factors /= np.sqrt(mean_squared_length) or 1
     return centre.astype(np.float32), factors.astype(np.float32)

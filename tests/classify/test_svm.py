@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import LinearSVC
@@ -20,7 +20,10 @@ def problem(n_samples, n_features, n_classes):
 
 @given(st.integers(2, 150), st.integers(1, 90), st.integers(2, 5))
 def test_parity_with_liblinear(n_samples, n_features, n_classes):
-    X, y = problem(n_samples, n_features, n_classes)
+    assert_matches_liblinear(*problem(n_samples, n_features, n_classes))
+
+
+def assert_matches_liblinear(X, y):
     ours = fastex.LinearSVM(C=2, tol=1e-6).fit(X, y)
     theirs = LinearSVC(C=2, dual=False, tol=1e-10).fit(X, y, compute_sample_weight("balanced", y))
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=2e-3)
@@ -41,7 +44,7 @@ def test_standard_scaling_ignores_each_columns_unit():
 
 
 @pytest.mark.parametrize("max_depth", [None, 2])
-def test_forest_votes_match_scikit_learn(max_depth):
+def test_parity_of_forest_votes_with_scikit_learn(max_depth):
     X, y = problem(300, 9, 5)
     ours = fastex.RandomForest(20, max_depth=max_depth, bootstrap=True).fit(X[:200], y[:200])
     seed = int(np.random.default_rng(0).integers(2**31))
@@ -49,6 +52,22 @@ def test_forest_votes_match_scikit_learn(max_depth):
         20, max_depth=max_depth, class_weight="balanced", random_state=seed
     )
     np.testing.assert_allclose(ours.predict_proba(X), theirs.fit(X[:200], y[:200]).predict_proba(X))
+
+
+@settings(max_examples=15)
+@given(st.integers(2, 60), st.integers(1, 9), st.integers(2, 5))
+def test_a_full_grown_forest_gives_all_its_votes_to_a_training_samples_label(
+    n_samples, n_features, n_classes
+):
+    X, y = problem(n_samples, n_features, n_classes)
+    forest = fastex.RandomForest(3).fit(X, y)
+    forest.check_state()
+    np.testing.assert_allclose(forest.predict_proba(X), np.eye(n_classes)[y])
+
+
+def test_parity_of_dual_descent_on_features_with_liblinear():
+    X, y = problem(600, 130, 3)  # Too tall for the Gram matrix, and too wide for Newton's method.
+    assert_matches_liblinear(X, y)
 
 
 def test_probabilities_are_calibrated():

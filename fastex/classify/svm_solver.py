@@ -1,0 +1,103 @@
+"""Solving the one-against-rest problems of a linear SVM, in whichever form is quickest."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.svm import LinearSVC
+
+from ..kernels import pairwise, svm
+from ..kernels.runtime import map_ranges
+from ..progress import stage
+from ..typing import Array
+
+_MAX_GRAM_ROWS = 8192  # A Gram matrix of 256 MiB.
+_MAX_NARROW = 128  # Dual descent crawls when many samples crowd into fewer columns than this.
+_TALL = 4  # With more rows than this to a column, the Gram matrix costs more than it saves.
+_NEWTON_TIGHTENING = 100  # liblinear's tolerance is a share of the first gradient, so it is looser.
+
+
+class Hyperplanes(NamedTuple):
+    weights: Array  # (n_classes, n_columns)
+    biases: Array
+    n_iter: int  # The most that any class took.
+
+
+class SVMSolver:
+    """Separates each class from the rest, given float32 vectors and class numbers from 0."""
+
+    def __init__(self, vectors: Array, numbers: Array, cost: float) -> None:
+        self.vectors = vectors
+        self.numbers = numbers
+        self.cost = cost
+        self.n_classes = int(numbers.max()) + 1
+
+        n_rows, n_columns = vectors.shape
+        is_tall = n_rows > _TALL * n_columns
+        self._suits_newton = is_tall and n_columns <= _MAX_NARROW
+        suits_gram = not is_tall and n_rows <= _MAX_GRAM_ROWS
+        self._gram = pairwise.gram(vectors) if suits_gram else None
+
+    def hyperplanes(self, tol: float, max_iter: int) -> Hyperplanes:
+        with stage("Training the SVM", 1):
+            if self._suits_newton:
+                return self._by_newton(tol, max_iter)
+            rows = self.vectors if self._gram is None else self._gram
+            duals, n_iter = self.duals(
+                rows, self.numbers, is_gram=self._gram is not None, tol=tol, max_iter=max_iter
+            )
+        if n_iter == max_iter:
+            message = "the SVM did not converge: lower C, or raise max_iter"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+        weights = np.empty((self.n_classes, self.vectors.shape[1]))
+
+        def fill(number: int, _: int) -> None:
+            svm.combine_rows(self.vectors, duals[number], weights[number])
+
+        map_ranges(fill, self.n_classes, 1)
+        return Hyperplanes(weights, biases=duals.sum(axis=1), n_iter=n_iter)
+
+    def gram(self, chosen: Array) -> Array:
+        """The inner products of some of the vectors."""
+        if self._gram is None:
+            return pairwise.gram(self.vectors[chosen])
+        return self._gram[np.ix_(chosen, chosen)]
+
+    def duals(
+        self, rows: Array, numbers: Array, *, is_gram: bool, tol: float, max_iter: int
+    ) -> tuple[Array, int]:
+        """Return the signed dual coefficients, (n_classes, n_rows), and the most passes made."""
+        squared_norms = rows.diagonal() if is_gram else np.einsum("ij,ij->i", rows, rows)
+        squared_norms = squared_norms.astype(np.float64)
+        penalties = self.cost * _balance(numbers)
+        duals = np.zeros((self.n_classes, len(numbers)))
+        tol = float(tol)  # Any other type would compile the kernel again.
+        max_iter = int(max_iter)
+
+        def solve(number: int, _: int) -> int:
+            signs = np.where(numbers == number, 1.0, -1.0)
+            out = duals[number]
+            return svm.solve(rows, is_gram, squared_norms, signs, penalties, tol, max_iter, out)
+
+        is_binary = self.n_classes == 2  # One problem is then the mirror of the other.
+        n_iter = max(map_ranges(solve, 1 if is_binary else self.n_classes, 1))
+        if is_binary:
+            duals[1] = -duals[0]
+        return duals, n_iter
+
+    def _by_newton(self, tol: float, max_iter: int) -> Hyperplanes:
+        solver = LinearSVC(
+            C=self.cost, dual=False, tol=tol / _NEWTON_TIGHTENING, max_iter=max_iter, random_state=0
+        )
+        solver.fit(self.vectors, self.numbers, sample_weight=_balance(self.numbers))
+        # Of two classes, it gives only the second's hyperplane.
+        signs = np.array([-1, 1]) if self.n_classes == 2 else np.ones(self.n_classes)
+        return Hyperplanes(solver.coef_ * signs[:, None], solver.intercept_ * signs, solver.n_iter_)
+
+
+def _balance(numbers: Array) -> Array:
+    """Weights of mean 1 that give each class the same total."""
+    sizes = np.bincount(numbers)
+    return len(numbers) / (np.count_nonzero(sizes) * sizes[numbers])
