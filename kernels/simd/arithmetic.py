@@ -121,8 +121,21 @@ def sqrt(_: Any, tile: Tile) -> Any:
 
 @operation
 def power(_: Any, tile: Tile, exponent: Any) -> Any:
-    """``tile ** exponent``, which costs a library call for each value."""
-    return _elementwise([tile, exponent], _function("pow"))
+    """``tile ** exponent``, which costs a library call for each value.
+
+    The calls are a loop, since LLVM would make unrolled ones even on a branch that is not taken.
+    """
+
+    def build(builder: Any, bases: Any, exponents: Any) -> Any:
+        kind = bases.type.element
+        slot = cgutils.alloca_once_value(builder, bases)
+        with cgutils.for_range(builder, INT32(tile.lanes)) as loop:
+            pair = [builder.extract_element(one, loop.index) for one in (bases, exponents)]
+            result = call_llvm(builder, f"llvm.pow.{kind.intrinsic_name}", kind, pair)
+            builder.store(builder.insert_element(builder.load(slot), result, loop.index), slot)
+        return builder.load(slot)
+
+    return _elementwise([tile, exponent], build)
 
 
 @operation
