@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +10,7 @@ lazy import numpy as np
 lazy import tifffile
 lazy from PIL import Image
 
+lazy from ..features.names import are_feature_columns
 lazy from ..io.arrays import is_zarr
 lazy from ..saving.storage import stored_tag
 
@@ -20,11 +20,6 @@ DEMO_MARK = "fastex demo"
 EVALUATION_MARK = "fastex evaluate"
 SEARCH_MARK = "fastex search"
 
-# A table has no room for a note, so its columns are its mark.
-_FEATURE_COLUMN = re.compile(
-    r"(band\d+_)?(glcm_[-\w]+|ltp_\S+_threshold"
-    r"|(lbp|ltp|clbp|mrrd|pyramid|radial|dmd|edges|turned_edges|colour)_\S+_\d+)"
-)
 _LONGEST_HEADER = 2**26  # Characters: room for the default's columns in many bands.
 _HEAD_BYTES = 1024  # A page's mark comes before its style and its title.
 _PAGE_SUFFIXES = (".html", ".htm")
@@ -76,6 +71,7 @@ def _is_empty(path: Path) -> bool:
 
 
 def _is_table(path: Path) -> bool:
+    """A table has no room for a note, so its columns are its mark."""
     if path.suffix.lower() == ".npz":
         with np.load(path) as arrays:
             names = set(arrays) - {"labels", "pixel_counts"}
@@ -88,7 +84,7 @@ def _is_table(path: Path) -> bool:
         if not header.startswith("path,"):
             return False
         columns = header.removeprefix("path,").removeprefix("label,pixel_count,").split(",")
-    return bool(columns) and all(map(_FEATURE_COLUMN.fullmatch, columns))
+    return bool(columns) and are_feature_columns(columns)
 
 
 def _is_map(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """The one table of feature names, and what a `features=` argument or ``--features`` may be."""
 
+import re
 from typing import TypeIs
 
 from sklearn.base import clone
@@ -64,6 +65,14 @@ def fitted_or_new(features: FeaturesLike) -> TextureTransformer:
     if _is_transformer(features) and (given := as_features(features)).is_fitted():
         return given
     return make_features(features)
+
+
+def are_feature_columns(names: list[str]) -> bool:
+    """Whether every one of these names is that of a column of some features in the table."""
+    known = {features.column_pattern for features in FEATURES.values()}
+    any_column = "|".join(filter(None, known))
+    in_any_band = re.compile(rf"(band\d+_)?({any_column})")
+    return all(map(in_any_band.fullmatch, names))
 
 
 def _is_transformer(features: object) -> TypeIs[Transformer]:

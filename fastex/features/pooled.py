@@ -30,6 +30,8 @@ _LEAST_DEVIATION = 1e-12
 class PooledFeatures(TextureTransformer):
     """The base of features that the one pooler makes. A subclass gives the first three methods."""
 
+    column_pattern = r"\w+_(mean|variance)_\d+_\d+"
+
     def local_descriptors(self) -> dict[str, LocalDescriptor]:
         """Return the fitted local descriptors of one plane by name, in the order of the columns."""
         raise NotImplementedError

@@ -97,6 +97,8 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     metric: ClassVar[str] = "cosine"
     index_form: ClassVar[Literal["plain", "equal spread", "compact"]] = "plain"
     takes_bands_together: ClassVar[bool] = False  # If so, its one plane is (H, W, bands).
+    # A regular expression for `column_names`, by which the command line knows its own tables.
+    column_pattern: ClassVar[str | None] = None
 
     layout_: Layout
     peaks_: dict[str, float]

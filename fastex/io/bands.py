@@ -25,7 +25,7 @@ _LEAST_BAND_VOTES = 0.1  # Fewer are cut-outs with unusually soft edges.
 _GLANCE_STEP = 8  # Every so many pixels show more than one colour in nearly any real picture.
 
 
-class Look(NamedTuple):
+class LayoutClue(NamedTuple):
     """What one training image says about the layout."""
 
     form: Form
@@ -126,9 +126,9 @@ def select(source: Source, channel: Channel, layout: Layout | None = None) -> Se
     return selection
 
 
-def learn_layout(looks: Sequence[Look], channel: Channel) -> Layout:
+def learn_layout(clues: Sequence[LayoutClue], channel: Channel) -> Layout:
     """The layout of most training images."""
-    votes = Counter(look.fourth for look in looks)
+    votes = Counter(clue.fourth for clue in clues)
     fourth: Role | None = None
     if votes["band"] > _LEAST_BAND_VOTES * (votes["band"] + votes["mask"]):
         fourth = "band"
@@ -138,7 +138,7 @@ def learn_layout(looks: Sequence[Look], channel: Channel) -> Layout:
         fourth = "band"
 
     choices = Counter[tuple[int, ...] | None]()
-    for form, count in Counter(look.form for look in looks).items():
+    for form, count in Counter(clue.form for clue in clues).items():
         with suppress(ImageError):  # That image fails by name when it is read.
             bands, is_picture = _choose(form, channel, fourth)
             choices[None if is_picture else bands] += count

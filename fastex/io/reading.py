@@ -9,7 +9,7 @@ import numpy as np
 
 from ..typing import Array, ChannelChoice, FilePath
 from .arrays import NPY_SIGNATURE, ArraySource, is_plain_picture, open_array
-from .bands import Look, fourth_role, select, valid_channel
+from .bands import LayoutClue, fourth_role, select, valid_channel
 from .formats.gdal import TIFF_SIGNATURES
 from .formats.pictures import JPEG_SIGNATURE, PNG_SIGNATURE, open_picture
 from .source import Form, ImageError, Source, decoding, naming
@@ -18,8 +18,8 @@ lazy from .formats.tiff import open_tiff
 MAX_PICTURE_BYTES = 2**32  # Far over what the largest allowed PNG or JPEG takes.
 _FIRST_BYTES = 2**16  # Read at once, so that a small file takes one call.
 
-_GREY = Look(Form("picture", n_bands=1))
-_RGB = Look(Form("picture", n_bands=3))
+_GREY = LayoutClue(Form("picture", n_bands=1))
+_RGB = LayoutClue(Form("picture", n_bands=3))
 
 
 def read_image(path: FilePath, *, channel: ChannelChoice = None, channel_axis: int = -1) -> Array:
@@ -110,7 +110,7 @@ def open_source(
             source.close()
 
 
-def look_at(image: object, channel_axis: int, wants_count: bool) -> Look:
+def look_at(image: object, channel_axis: int, wants_count: bool) -> LayoutClue:
     """An image's form and its fourth plane's role, decoding no more than that takes."""
     if is_plain_picture(image, channel_axis):
         return _RGB if image.ndim == 3 else _GREY
@@ -120,7 +120,7 @@ def look_at(image: object, channel_axis: int, wants_count: bool) -> Look:
                 return _RGB  # Grey has the same layout.
     with open_source(image, channel_axis) as source:
         role = fourth_role(source) if source.form.is_fourth_in_doubt else None
-        return Look(source.form, role)
+        return LayoutClue(source.form, role)
 
 
 def _open(

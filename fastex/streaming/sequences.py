@@ -19,7 +19,7 @@ from ..image.checked import (
     read_planes,
 )
 from ..io.arrays import valid_axis
-from ..io.bands import Channel, Layout, Look, channel_for, learn_layout, select, valid_channel
+from ..io.bands import Channel, Layout, LayoutClue, channel_for, learn_layout, select, valid_channel
 from ..io.reading import is_path, look_at, open_source
 from ..io.source import ImageError
 from ..kernels.runtime import map_ranges
@@ -102,23 +102,23 @@ class ImageSequence(Sequence[Any]):
 
     def learn_layout(self) -> Layout:
         """Decide, once for all of these images, what their bands are."""
-        looks = self._looks(self.positions[:: len(self) // _SURVEYED_IMAGES + 1])
-        if len(self) >= _SURVEYED_IMAGES and any(look.fourth for look in looks):
+        clues = self._clues(self.positions[:: len(self) // _SURVEYED_IMAGES + 1])
+        if len(self) >= _SURVEYED_IMAGES and any(clue.fourth for clue in clues):
             # A fourth plane may be a band in one rare class alone.
-            looks = self._looks(self.positions)
-        return learn_layout(looks, self.channel)
+            clues = self._clues(self.positions)
+        return learn_layout(clues, self.channel)
 
-    def _looks(self, positions: Array) -> list[Look]:
+    def _clues(self, positions: Array) -> list[LayoutClue]:
         wants_count = not isinstance(self.channel, int | None)
 
-        def look_at_some(start: int, stop: int) -> list[Look]:
-            looks = []
+        def look_at_some(start: int, stop: int) -> list[LayoutClue]:
+            clues = []
             for position in positions[start:stop]:
                 with suppress(ValueError, OSError):  # It fails by name when it is read.
-                    looks.append(look_at(self.items[position], self.channel_axis, wants_count))
-            return looks
+                    clues.append(look_at(self.items[position], self.channel_axis, wants_count))
+            return clues
 
-        return [*looks for looks in map_ranges(look_at_some, len(positions), _LOOKS_PER_TASK)]
+        return [*clues for clues in map_ranges(look_at_some, len(positions), _LOOKS_PER_TASK)]
 
     def _read(self, item: object) -> Planes:
         if isinstance(item, Planes):

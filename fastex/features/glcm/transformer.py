@@ -63,6 +63,7 @@ class GLCM(TextureTransformer):
     scaling = "standard"
     metric = "euclidean"
     index_form = "equal spread"
+    column_pattern = r"glcm_[-\w]+"
 
     def __init__(
         self,

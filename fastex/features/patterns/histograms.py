@@ -24,6 +24,7 @@ class PatternHistograms(TextureTransformer):
 
     scaling, metric, learns = "root", "d1", False
     mapping: str | None
+    column_pattern = r"\w+_(p\d+_r|map\d)\S*_\d+|ltp_\w+_threshold"
 
     def plane_length(self) -> int:
         rows, cols = self._grid()
