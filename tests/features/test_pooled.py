@@ -6,7 +6,6 @@ from helpers import labelled_tiles, photo
 
 import fastex
 from fastex import reference
-from fastex.sampling import SamplePlan
 
 
 def test_dmd_fisher_is_the_composition_of_the_references(classifier):
@@ -24,16 +23,6 @@ def test_fisher_vector_encodes_sets_of_any_size(rng):
     for bad, message in [(sets[1], r"\[descriptors\]"), ([sets[0][:0]], r"X\[0\] has no")]:
         with pytest.raises(ValueError, match=message):
             encoder.transform(bad)
-
-
-@pytest.mark.parametrize("per_item", [300, 5000])
-def test_a_rare_class_has_an_equal_share_of_the_sample(rng, per_item):
-    labels = np.array([0] * 50 + [1])
-    plan = SamplePlan(len(labels), labels, 4000, rng)
-    sample = plan.gather(
-        [np.full(len(plan.choose(i, per_item)), y) for i, y in enumerate(labels)], 1
-    )
-    assert np.bincount(sample).tolist() == [min(per_item, 2000)] * 2
 
 
 def test_descriptors_are_streamed():

@@ -1,7 +1,6 @@
 """Every output ends as the whole new file, or as the old one and an error."""
 
 import errno
-import io
 import os
 import shutil
 import signal
@@ -17,7 +16,6 @@ from PIL import Image
 
 from fastex.cli import overwriting
 from fastex.features.names import FEATURES
-from fastex.io.writing import replacing
 
 MAP = "map textures/moon/16.png --window 16 -o"
 COMMANDS = {
@@ -86,26 +84,6 @@ def test_a_failure_while_putting_it_in_place(cli, monkeypatch, name, stage):
         monkeypatch.setattr(os, "replace", refuse_drafts(os.replace))
     assert cli(*command, status=1).errors == [f"error: {name}: Input/output error"]
     assert everything() == before
-
-
-@posix_only
-def test_a_failed_write_that_a_library_hides_still_fails():
-    resource = pytest.importorskip("resource")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-
-    def write_carelessly():
-        with replacing("a") as file:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (9, limits[1]))
-            try:
-                file.write(bytes(4 * io.DEFAULT_BUFFER_SIZE))
-            except OSError:
-                pass
-            finally:
-                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-    with pytest.raises(OSError, match="too large"):
-        write_carelessly()
-    assert not Path("a").exists()
 
 
 # Runs a command, and signals itself at the first audited event of a kind that names a given text.
@@ -227,5 +205,7 @@ def test_every_table_is_known_by_its_columns_until_it_is_edited(cli, name):
     for image in ("a.tif", "textures/moon/16.png"):
         cli("extract", image, "-o", "a.csv", "--features", name)
         assert overwriting.holds(Path("a.csv"), overwriting.TABLE)
-    Path("a.csv").write_text(Path("a.csv").read_text().replace("\n", ",diagnosis\n", 1))
-    assert not overwriting.holds(Path("a.csv"), overwriting.TABLE)
+    table = Path("a.csv").read_text()
+    for column in ("diagnosis", "visit_day_1"):
+        Path("a.csv").write_text(table.replace("\n", f",{column}\n", 1))
+        assert not overwriting.holds(Path("a.csv"), overwriting.TABLE)

@@ -10,6 +10,7 @@ from PIL import Image
 from rasterio.control import GroundControlPoint
 
 import fastex
+from fastex.features.models import FeatureModel
 
 RIU2 = "--features", "lbp", "--set", "mapping=riu2", "--window", 32, "--step", 8
 
@@ -153,3 +154,21 @@ def test_label_maps_and_pictures(cli, classifier):
         "smaller than the window"
         in cli("map", "in.png", "-o", "a.npy", "--window", 99, status=1).errors[0]
     )
+
+
+def test_any_model_that_gives_classes_is_mapped(cli, classifier, monkeypatch):
+    class NoClassifier(FeatureModel):
+        classes_ = np.char.upper(classifier.classes_)
+        features_ = classifier.features_
+
+        def class_map(self, raster, window, step):
+            return classifier.class_map(raster, window, step)
+
+        def labels_of(self, numbers):
+            return self.classes_[numbers.astype(int)]
+
+    monkeypatch.setattr("fastex.cli.estimators.load", lambda path: NoClassifier())
+    np.save("a.npy", photo("moon")[:64, :128])
+    result = cli("map", "a.npy", "--model", "m", "--window", 64, "-o", "b.npy", "--json")
+    assert result.json["classes"] == ["BRICK", "GRASS", "MOON"]
+    assert np.load("b.npy").tolist() == [["MOON", "MOON"]]
