@@ -17,7 +17,7 @@ lazy from .features.dmd.descriptor import MicroBlockDifferences
 lazy from .features.dmd.differences import dmd
 lazy from .features.dmd.pattern import DMDPattern
 lazy from .features.dmd.transformer import DMDFisher
-lazy from .features.glcm.matrices import glcm, haralick
+lazy from .features.glcm.functions import glcm, haralick
 lazy from .features.glcm.transformer import GLCM
 lazy from .features.patterns.lbp import lbp, lbp_histogram
 lazy from .features.patterns.mrrd import mrrd, mrrd_histogram

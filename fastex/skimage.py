@@ -4,6 +4,7 @@ Change ``from skimage.feature import ...`` to ``from fastex.skimage import ...``
 kernels do not cover, such as one with over 32 points, is passed on to scikit-image.
 """
 
+import functools
 import math
 import warnings
 from typing import Any
@@ -15,9 +16,8 @@ lazy from sklearn.mixture import GaussianMixture
 from .checks import valid_choice, valid_int, valid_matrix
 from .encoding.moments import Mixture
 from .encoding.parameters import valid_gaussians
-from .features.glcm.matrices import Quantiser, count_pairs
-from .features.glcm.parameters import valid_offsets
-from .features.glcm.statistics import matrix_properties
+from .features.glcm.matrices import Quantiser, count_pairs, matrix_properties
+from .features.glcm.parameters import Offset, valid_levels, valid_offsets
 from .features.patterns.coder import Coder
 from .features.patterns.comparison import Comparison, Term
 from .features.patterns.lbp import lbp_coder
@@ -64,28 +64,25 @@ def graycomatrix(
         raise ValueError("image must hold integers: for floats, use fastex.glcm")
     if levels is None and pixels.dtype not in (np.uint8, np.int8):
         raise ValueError(f"levels is required for an image of {pixels.dtype}")
-    if np.ndim(distances) != 1 or np.ndim(angles) != 1:
+    distances = np.asarray(distances, np.float64)
+    angles = np.asarray(angles, np.float64)
+    if distances.ndim != 1 or angles.ndim != 1:
         raise ValueError("distances and angles must be sequences of numbers")
-    steps = [
-        (_round(math.sin(angle) * distance), _round(math.cos(angle) * distance))
-        for distance in map(float, distances)
-        for angle in map(float, angles)
-    ]
-    offsets, levels = valid_offsets(steps, 256 if levels is None else levels)
-    if pixels.min() < 0 or int(pixels.max()) >= levels:
+    offsets = _offsets(tuple(distances.tolist()), tuple(angles.tolist()))
+    levels = valid_levels(256 if levels is None else levels, len(offsets))
+    always_fits = pixels.dtype.kind == "u" and 256**pixels.itemsize <= levels
+    if not always_fits and (pixels.min() < 0 or int(pixels.max()) >= levels):
         raise ValueError(f"image values must be from 0 to levels - 1, which is {levels - 1}")
 
-    counts = np.zeros((levels, levels, len(distances), len(angles)), np.uint32)
-    count_pairs(
-        checked, Quantiser(levels, 0, levels), offsets, False, counts.reshape(1, levels, levels, -1)
+    quantiser = Quantiser(levels, low=0, high=levels)
+    counts = count_pairs(
+        checked, quantiser, offsets, np.uint32, is_symmetric=bool(symmetric), offsets_last=True
     )
-    if symmetric:
-        counts = counts + _cells(counts).T.copy().view(np.uint32).reshape(counts.shape)
-    return (
-        counts / np.maximum(np.einsum("ijda->da", counts, dtype=np.float64), 1)
-        if normed
-        else counts
-    )
+    counts = counts.reshape(levels, levels, len(distances), len(angles))
+    if not normed:
+        return counts
+    totals = np.einsum("ijda->da", counts, dtype=np.float64)
+    return counts / np.maximum(totals, 1)
 
 
 def graycoprops(P: Any, prop: str = "contrast") -> Array:
@@ -94,7 +91,7 @@ def graycoprops(P: Any, prop: str = "contrast") -> Array:
     if P.ndim != 4 or P.shape[0] != P.shape[1] or not P.size:
         raise ValueError(f"P must have shape (levels, levels, distances, angles), not {P.shape}")
     matrices = np.require(P, np.uint32 if P.dtype == np.uint32 else np.float64, ["C", "A"])
-    values = matrix_properties(matrices.reshape(1, len(P), len(P), -1), False, [name])
+    values = matrix_properties(matrices.reshape(1, len(P), len(P), -1), (name,), is_folded=False)
     return values.reshape(P.shape[2:]) * (math.log(2) if name == "entropy" else 1)
 
 
@@ -159,10 +156,15 @@ def _round(value: float) -> int:
     return int(whole) + int(2 * share)
 
 
-def _cells(counts: Array) -> Array:
-    """(levels, levels) of opaque cells, which NumPy transposes far faster than short rows."""
-    rows = counts.reshape(len(counts), len(counts), -1)
-    return rows.view(f"V{rows.shape[2] * rows.itemsize}")[..., 0]
+@functools.lru_cache(maxsize=64)
+def _offsets(distances: tuple[float, ...], angles: tuple[float, ...]) -> tuple[Offset, ...]:
+    """Angles run clockwise from the right. Working these out costs as much as a small image."""
+    steps = [
+        (_round(math.sin(angle) * distance), _round(math.cos(angle) * distance))
+        for distance in distances
+        for angle in angles
+    ]
+    return valid_offsets(steps)
 
 
 def _original(name: str) -> Any:

@@ -1,4 +1,8 @@
-"""Grey-level co-occurrence: quantising, and counting pairs."""
+"""Grey-level co-occurrence: quantising, and counting pairs.
+
+A plane of levels is called `grey`. It has −1 at a *gap*, where a pixel does not count. A *folded*
+matrix counts a pair once, in the cell with i ≤ j, and stands for the symmetric one.
+"""
 
 import numpy as np
 
@@ -6,82 +10,152 @@ from . import simd
 from .runtime import Array, Output, helper, kernel
 from .simd import LANES
 
+# Neighbours are often equal, and would wait on one counter. So counting takes turns among the rows
+# of a few offsets, and among far-apart runs of them. More offsets would crowd the cache.
+_OFFSETS_AT_ONCE = 2
+_RUNS = 8
+
 
 @kernel
 def quantise(
-    values: Array, low: float, span: float, levels: int, slack: float, out: Output
+    values: Array, low: float, span: float, n_levels: int, slack: float, out: Output
 ) -> None:
-    """Fill flat int16 `out` with floor((value − low) · levels / span), clipped. NaN gives −1.
+    """Fill flat int16 `out` with the level of each value."""
+    quantise_row(values, low, span, n_levels, slack, out)
+
+
+@helper
+def quantise_row(
+    values: Array, low: float, span: float, n_levels: int, slack: float, out: Array
+) -> None:
+    """Write floor((value − low) · n_levels / span), clipped, or −1 for NaN.
 
     A value is first raised by `slack` times its size, so that rounding does not drop it a level.
     """
     for i in range(0, len(values), LANES):
         value = simd.cast(simd.load_clipped(values, i, 1, 1), np.float64)
-        level = (simd.fma(simd.absolute(value), slack, value) - low) * levels / span
-        level = simd.select(
-            value <= value, simd.minimum(simd.maximum(level, 0.0), levels - 1), -1.0
-        )
+        raised = simd.fma(simd.absolute(value), slack, value)
+        level = (raised - low) * n_levels / span
+        level = simd.minimum(simd.maximum(level, 0.0), n_levels - 1)
+        level = simd.select(value != value, -1.0, level)
         simd.store_clipped(out, i, simd.cast(simd.cast(level, np.int32), np.int16))
 
 
 @helper
-def _label_row(
-    first: Array, second: Array, n_levels: int, is_folded: bool, stride: int, out: Array
+def label_row(
+    first: Array,
+    second: Array,
+    is_folded: bool,
+    origin: int,
+    row_stride: int,
+    col_stride: int,
+    out: Array,
 ) -> bool:
-    """Write `stride` times each pair's cell, or −1 at a gap. Return whether there is no gap."""
+    """Fill int32 `out` with the place of each pair's cell, or −1. Return whether there is no gap.
+
+    The cell (i, j) is at ``origin + i * row_stride + j * col_stride``.
+    """
     least = simd.full(np.int32(0), 1, 1)
     for x in range(0, len(out), LANES):
-        a = simd.cast(simd.load_clipped(first, x, 1, 1), np.int32)
-        b = simd.cast(simd.load_clipped(second, x, 1, 1), np.int32)
-        low, high = simd.minimum(a, b), simd.maximum(a, b)
-        label = low * n_levels + high if is_folded else a * n_levels + b
-        simd.store_clipped(out, x, simd.select(low < 0, -1, label * stride))
+        i = simd.cast(simd.load_clipped(first, x, 1, 1), np.int32)
+        j = simd.cast(simd.load_clipped(second, x, 1, 1), np.int32)
+        low = simd.minimum(i, j)
+        if is_folded:
+            j = simd.maximum(i, j)
+            i = low
+        place = i * row_stride + j * col_stride + origin
+        simd.store_clipped(out, x, simd.select(low < 0, -1, place))
         least = simd.minimum(least, low)
     return simd.lane_min(least)[0] == 0
+
+
+@helper
+def paired_rows(plane: Array, y: int, dy: int, dx: int) -> tuple:
+    """The first and the second pixel of each pair whose upper pixel is in row `y`."""
+    width = max(plane.shape[1] - abs(dx), 0)
+    first = plane[y + max(-dy, 0), max(-dx, 0) :]
+    second = plane[y + max(dy, 0), max(dx, 0) :]
+    return first[:width], second[:width]
 
 
 @kernel
 def label_pairs(grey: Array, dy: int, dx: int, n_levels: int, out: Output) -> None:
     """Fill int32 `out`, (H − |dy|, W − |dx|), with each pair's folded cell, or −1 at a gap."""
     for y in range(len(out)):
-        first, second = grey[y + max(-dy, 0), max(-dx, 0) :], grey[y + max(dy, 0), max(dx, 0) :]
-        _label_row(first, second, n_levels, True, 1, out[y])
+        first, second = paired_rows(grey, y, dy, dx)
+        label_row(
+            first, second, is_folded=True, origin=0, row_stride=n_levels, col_stride=1, out=out[y]
+        )
 
 
 @kernel
 def count_pairs(
-    grey: Array, n_rows: int, dy: int, dx: int, is_folded: bool, slot: int, out: Output
+    grey: Array,
+    n_rows: int,
+    offsets: Array,
+    is_folded: bool,
+    matrix_stride: int,
+    row_stride: int,
+    col_stride: int,
+    out: Output,
 ) -> None:
-    """Add to ``out[i, j, slot]`` each pair of levels whose upper pixel is in the first `n_rows`.
+    """Count each pair whose upper pixel is in the first `n_rows`, into flat `out`.
 
-    If `is_folded`, a pair is counted once, with i ≤ j.
+    The strides are those of an (n_offsets, L, L) array that lies in `out`.
     """
-    labels = np.empty(max(grey.shape[1] - abs(dx), 0), np.int32)
-    cells, places, one = out.reshape(-1)[slot:], labels.view(np.uint32), out.dtype.type(1)
-    for y in range(min(n_rows, len(grey) - abs(dy))):
-        first, second = grey[y + max(-dy, 0), max(-dx, 0) :], grey[y + max(dy, 0), max(dx, 0) :]
-        if _label_row(first, second, len(out), is_folded, out.shape[2], labels):
-            for x in range(len(labels)):
-                cells[places[x]] += one
-        else:
-            for x in range(len(labels)):
-                if labels[x] >= 0:
-                    cells[places[x]] += one
+    labels = np.empty(_OFFSETS_AT_ONCE * grey.shape[1], np.int32)
+    for start in range(0, len(offsets), _OFFSETS_AT_ONCE):
+        for y in range(min(n_rows, len(grey))):
+            n_labels = 0
+            is_whole = True
+            for index in range(start, min(start + _OFFSETS_AT_ONCE, len(offsets))):
+                dy = offsets[index, 0]
+                if y + abs(dy) < len(grey):
+                    first, second = paired_rows(grey, y, dy, offsets[index, 1])
+                    row = labels[n_labels : n_labels + len(first)]
+                    origin = index * matrix_stride
+                    is_whole &= label_row(
+                        first, second, is_folded, origin, row_stride, col_stride, row
+                    )
+                    n_labels += len(row)
+            _count_labels(labels, n_labels, is_whole, out)
+
+
+@helper
+def _count_labels(labels: Array, n_labels: int, is_whole: bool, out: Array) -> None:
+    one = out.dtype.type(1)
+    run_length = n_labels // _RUNS if is_whole else 0
+    for x in range(run_length):
+        for run in range(_RUNS):
+            out[np.uint32(labels[np.uint64(run * run_length + x)])] += one
+    for x in range(np.uint64(_RUNS * run_length), np.uint64(n_labels)):
+        if labels[x] >= 0:
+            out[np.uint32(labels[x])] += one
 
 
 @kernel
 def squared_steps(pixels: Array, n_rows: int, dy: int, dx: int) -> tuple:
     """Σ (a − b)², and the count, of the pairs without NaN whose upper pixel is in `n_rows`."""
-    width = max(pixels.shape[1] - abs(dx), 0)
-    total, n_gaps, n_pairs = simd.full(0.0, 1, 1), simd.full(0.0, 1, 1), 0
+    total = 0.0
+    n_pairs = 0.0
     for y in range(min(n_rows, len(pixels) - abs(dy))):
-        first = pixels[y + max(-dy, 0), max(-dx, 0) :][:width]
-        second = pixels[y + max(dy, 0), max(dx, 0) :][:width]
-        n_pairs += width
-        for x in range(0, width, LANES):
-            a = simd.cast(simd.load_clipped(first, x, 1, 1), np.float64)
-            b = simd.cast(simd.load_clipped(second, x, 1, 1), np.float64)
-            square = (a - b) * (a - b)
-            total = total + simd.select(square <= square, square, 0.0)
-            n_gaps = simd.select(square <= square, n_gaps, n_gaps + 1.0)
-    return simd.lane_sum(total)[0], n_pairs - simd.lane_sum(n_gaps)[0]
+        first, second = paired_rows(pixels, y, dy, dx)
+        row_total, row_pairs = row_squared_steps(first, second)
+        total += row_total
+        n_pairs += row_pairs
+    return total, n_pairs
+
+
+@helper
+def row_squared_steps(first: Array, second: Array) -> tuple:
+    """Σ (a − b)², and the count, of the pairs without NaN in two rows of one length."""
+    total = simd.full(0.0, 1, 1)
+    n_gaps = simd.full(0.0, 1, 1)
+    for x in range(0, len(first), LANES):
+        a = simd.cast(simd.load_clipped(first, x, 1, 1), np.float64)
+        b = simd.cast(simd.load_clipped(second, x, 1, 1), np.float64)
+        square = (a - b) * (a - b)
+        is_gap = square != square
+        total = total + simd.select(is_gap, 0.0, square)
+        n_gaps = simd.select(is_gap, n_gaps + 1.0, n_gaps)
+    return simd.lane_sum(total)[0], len(first) - simd.lane_sum(n_gaps)[0]

@@ -1,6 +1,15 @@
-"""Statistics of co-occurrence matrices (Haralick, Shanmugam and Dinstein, 1973)."""
+"""Statistics of co-occurrence matrices (Haralick, Shanmugam and Dinstein, 1973).
+
+Every statistic is a formula of a few sums over a matrix's cells. Whole matrices, regions and
+sliding windows each find the sums in their own way, and `write_properties` holds the formulas.
+
+`sums` is an (N_SUMS, n) float64 array with a column for each matrix. Below, v is the value of the
+cell (i, j). A folded matrix shares each value equally between its cell and the mirror image.
+"""
 
 import math
+from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -8,154 +17,329 @@ from . import simd
 from .runtime import Array, Output, helper, kernel
 from .simd import LANES
 
-# In the order that `_all_properties` gives them.
-NAMES = (
-    "asm energy entropy contrast dissimilarity homogeneity mean variance std correlation "
-    "sum_average sum_variance difference_variance sum_entropy difference_entropy "
-    "information_1 information_2"
-).split()
+type Tile = Any  # A vector of float64, from `simd`.
 
-_WORD_COLS = 64 // LANES
-_SMALL = 256
-_ENTROPIES = np.arange(_SMALL) * np.log(np.arange(_SMALL).clip(1))  # n log n, for common counts.
+
+class Property(IntEnum):
+    """Haralick's 13, in his order, and then four more."""
+
+    ASM = 0
+    CONTRAST = 1
+    CORRELATION = 2
+    VARIANCE = 3
+    HOMOGENEITY = 4
+    SUM_AVERAGE = 5
+    SUM_VARIANCE = 6
+    SUM_ENTROPY = 7
+    ENTROPY = 8
+    DIFFERENCE_VARIANCE = 9
+    DIFFERENCE_ENTROPY = 10
+    INFORMATION_1 = 11
+    INFORMATION_2 = 12
+    DISSIMILARITY = 13
+    ENERGY = 14
+    MEAN = 15
+    STD = 16
+
+
+# The rows of `sums`.
+COUNT = 0  # Σ v
+ROW_ORIGIN = 1  # In the next five sums, i is measured from this level,
+COL_ORIGIN = 2  # and j from this one.
+ROWS = 3  # Σ v i
+COLS = 4  # Σ v j
+ROW_SQUARES = 5  # Σ v i²
+COL_SQUARES = 6  # Σ v j²
+SUM_SQUARES = 7  # Σ v (i + j)²
+STEPS = 8  # Σ v |i − j|
+STEP_SQUARES = 9  # Σ v (i − j)²
+CLOSENESS = 10  # Σ v / (1 + (i − j)²)
+CELL_SQUARES = 11  # Σ v²
+CELL_BITS = 12  # Σ v times the entropy of (i, j),
+LEVEL_BITS = 13  # of i,
+STEP_BITS = 14  # of |i − j|,
+SUM_BITS = 15  # and of i + j. The last three are found only for folded matrices.
+N_SUMS = 16
+
+WORD_COLS = 64 // LANES  # So many vectors of truth values make the bits of a word.
+_BATCH = 1024  # Filled cells are added up in lists of about this many, which stay in cache.
+_COMMON_COUNTS = np.arange(1024)
+_N_LOG_N = _COMMON_COUNTS * np.log2(_COMMON_COUNTS.clip(1))
 _LEAST_VARIANCE = 1e-20  # Below this, a level does not vary.
+_LEAST_INFORMATION = 1e-11  # Fewer bits are rounding errors, which a root would magnify.
+_ROUNDER = 1.5 * 2**52  # A float64 that is added to this loses its fraction.
+_HALVINGS = 10  # These bring twice the most information, 28 bits, to where a short series is exact.
 
 
 @kernel
-def properties(
-    matrices: Array,
-    is_folded: bool,
-    wanted: Array,
-    wants_joint_entropy: bool,
-    wants_other_entropies: bool,
-    out: Output,
-) -> None:
-    """Fill `out`, (n, m, k), with the `wanted` of `NAMES` for each of `matrices`, (n, L, L, m).
+def properties(matrices: Array, is_folded: bool, wanted: Array, out: Output) -> None:
+    """Fill `out`, (k, n · m), with the `wanted` properties of `matrices`, (n, L, L, m).
 
-    A folded matrix stands for its sum with its transpose, and gives NaN if it is empty. Any other
-    empty one counts as all zeros. Entropies are slow, so those not asked for are left out.
+    An empty folded matrix gives NaN. Any other empty one counts as all zeros.
     """
     n_matrices, n_levels, _, n_slots = matrices.shape
     rows = matrices.reshape(n_matrices, n_levels, -1)
-    cols, slots = np.empty(rows.shape[2], np.int64), np.empty(rows.shape[2], np.uint64)
+    cols = np.empty(rows.shape[2], np.int32)
+    slots = np.empty(rows.shape[2], np.uint32)
     for cell in range(len(cols)):
-        cols[cell], slots[cell] = divmod(cell, n_slots)
-    sums, totals = np.empty((n_slots, 5 * n_levels)), np.empty((n_slots, 2))
+        cols[cell] = cell // n_slots
+        slots[cell] = cell % n_slots
+
+    # Each of m interleaved matrices has a list of its filled cells.
+    shift = level_bits(n_levels)
+    capacity = min(n_levels**2, _BATCH + n_levels)
+    places = np.empty((n_slots, capacity), np.int32)
+    values = np.empty((n_slots, capacity), matrices.dtype)
+    lengths = np.zeros(n_slots, np.uint32)
+    marginals = np.zeros((n_slots, 4 * n_levels), np.int64)
+    sums = np.zeros((N_SUMS, simd.padded(out.shape[1], LANES)))
+    needs = needed_entropies(wanted)
+
     for n in range(n_matrices):
-        sums[:], totals[:] = 0.0, 0.0
-        _add_up(rows[n], cols, slots, is_folded, wants_joint_entropy, sums, totals)
-        for slot in range(n_slots):
-            count = _to_shares(sums[slot], is_folded)
-            every = _all_properties(sums[slot], totals[slot], count, wants_other_entropies)
-            for k in range(len(wanted)):
-                out[n, slot, k] = np.nan if is_folded and not count else every[wanted[k]]
+        for i in range(n_levels):
+            # Most cells are zero, and are passed over 64 at a time.
+            for start in range(i * n_slots if is_folded else 0, len(cols), 64):
+                word = simd.bits(simd.load_clipped(rows, (n, i, start), 1, WORD_COLS) != 0)
+                while word:
+                    x = np.uint64(start + simd.lowest_bit(word))
+                    word &= word - 1
+                    slot = slots[x]
+                    length = lengths[slot]
+                    lengths[slot] = length + 1
+                    places[slot, length] = i << shift | cols[x]
+                    values[slot, length] = rows[n, i, x]
+            is_last = i == n_levels - 1
+            for slot in range(n_slots):
+                length = lengths[slot]
+                if length > _BATCH or is_last:
+                    matrix = n * n_slots + slot
+                    cells = places[slot, :length], values[slot, :length], shift
+                    add_cells(cells, is_folded, needs, marginals[slot], sums, matrix)
+                    lengths[slot] = 0
+                    if is_last:
+                        close_sums(is_folded, needs, marginals[slot], sums, matrix)
+    write_properties(sums, wanted, np.nan if is_folded else 1.0, out)
 
 
 @helper
-def _add_up(
-    rows: Array,
-    cols: Array,
-    slots: Array,
-    is_folded: bool,
-    wants_entropy: bool,
-    sums: Array,
-    totals: Array,
+def level_bits(n_levels: int) -> int:
+    """How many bits hold any level."""
+    n_bits = 0
+    while 1 << n_bits < n_levels:
+        n_bits += 1
+    return n_bits
+
+
+@helper
+def needed_entropies(wanted: Array) -> tuple:
+    """Whether these properties need the entropy of the cells, and those of the marginals."""
+    needs_cells = False
+    needs_marginals = False
+    for number in wanted:
+        is_information = number == Property.INFORMATION_1 or number == Property.INFORMATION_2
+        is_marginal = number == Property.SUM_ENTROPY or number == Property.DIFFERENCE_ENTROPY
+        needs_cells |= is_information or number == Property.ENTROPY
+        needs_marginals |= is_information or is_marginal
+    return needs_cells, needs_marginals
+
+
+@helper
+def add_cells(
+    cells: tuple, is_folded: bool, needs: tuple, marginals: Array, sums: Array, matrix: int
 ) -> None:
-    """Sum m interleaved matrices, whose cells have these `cols` and `slots`.
+    """Add a list of filled cells to one column of `sums`, which `close_sums` completes.
 
-    Each row of `sums` gets L values by i, L by j, L by |i − j| and 2L by i + j. Each row of
-    `totals` gets Σv² and Σv log v, in which a folded cell stands for its mirror image too.
+    `cells` has their places, as ``i << shift | j``, their values, and the shift. `needs` is from
+    `needed_entropies`. `marginals` gets L counts by level, L by |i − j|, and 2L by i + j.
     """
-    size = np.uint64(len(rows))
-    for i in range(len(rows)):
-        # Most cells are zero, and are passed over 64 at a time.
-        for start in range(i * len(sums) if is_folded else 0, len(cols), 64):
-            word = simd.bits(simd.load_clipped(rows, (i, start), 1, _WORD_COLS) != 0)
-            while word:
-                place = np.uint64(start + simd.lowest_bit(word))
-                word &= word - 1
-                value, j, slot = np.float64(rows[i, place]), cols[place], slots[place]
-                sums[slot, i] += value
-                sums[slot, size + np.uint64(j)] += value
-                sums[slot, size + size + np.uint64(abs(i - j))] += value
-                sums[slot, size + size + size + np.uint64(i + j)] += value
-                copies = 2.0 if is_folded and i != j else 1.0
-                value *= 2.0 if is_folded and i == j else 1.0
-                totals[slot, 0] += copies * value * value
-                if wants_entropy:
-                    is_small = 0 < value < _SMALL and value == int(value)
-                    term = _ENTROPIES[np.uint64(value)] if is_small else value * math.log(value)
-                    totals[slot, 1] += copies * term
+    places, values, shift = cells
+    needs_cells, needs_marginals = needs
+    col_mask = (1 << shift) - 1
+    if not is_folded and len(places) and not sums[COUNT, matrix]:
+        # The values may be fractions, whose sums are not exact. Small terms lose less.
+        sums[ROW_ORIGIN, matrix] = places[0] >> shift
+        sums[COL_ORIGIN, matrix] = places[0] & col_mask
+    _add_moments(cells, is_folded, sums, matrix)
+
+    if needs_cells:
+        terms = 0.0
+        for index in range(len(places)):
+            terms += _n_log_n(values[index])
+        sums[CELL_BITS, matrix] -= terms
+    if needs_marginals:
+        n_levels = len(marginals) // 4
+        for index in range(len(places)):
+            i = places[index] >> shift
+            j = places[index] & col_mask
+            count = np.int64(values[index])
+            marginals[np.uint64(i)] += count
+            marginals[np.uint64(j)] += count
+            marginals[np.uint64(n_levels + abs(i - j))] += count
+            marginals[np.uint64(2 * n_levels + i + j)] += count
 
 
 @helper
-def _to_shares(sums: Array, is_folded: bool) -> float:
-    """Scale each part of one matrix's sums to a total of 1. Return the matrix's own total."""
-    size, count = len(sums) // 5, 0.0
-    for i in range(size):
-        count += sums[i]
-    if count:
-        for i in range(len(sums)):
-            sums[i] /= count
+def _add_moments(cells: tuple, is_folded: bool, sums: Array, matrix: int) -> None:
+    """Add the terms that need no logarithm."""
+    places, values, shift = cells
+    row_origin = sums[ROW_ORIGIN, matrix]
+    col_origin = sums[COL_ORIGIN, matrix]
+    count = rows = cols = row_squares = col_squares = sum_squares = simd.full(0.0, 1, 1)
+    steps = step_squares = closeness = cell_squares = shared = simd.full(0.0, 1, 1)
+    for index in range(0, len(places), LANES):
+        place = simd.load_clipped(places, index, 1, 1)
+        value = simd.cast(simd.load_clipped(values, index, 1, 1), np.float64)
+        i = simd.cast(place >> shift, np.float64)
+        j = simd.cast(place & ((1 << shift) - 1), np.float64)
+        step = simd.absolute(i - j)
+        i -= row_origin
+        j -= col_origin
+        count += value
+        rows = simd.fma(value, i, rows)
+        cols = simd.fma(value, j, cols)
+        row_squares = simd.fma(value * i, i, row_squares)
+        col_squares = simd.fma(value * j, j, col_squares)
+        sum_squares = simd.fma(value * (i + j), i + j, sum_squares)
+        steps = simd.fma(value, step, steps)
+        step_squares = simd.fma(value * step, step, step_squares)
+        closeness += value / simd.fma(step, step, 1.0)
+        # A value that two cells share has half the square, and one more bit of entropy.
+        halved = simd.select(step != 0, value * (1.0 if is_folded else 0.0), 0.0)
+        cell_squares = simd.fma(simd.fma(halved, -0.5, value), value, cell_squares)
+        shared += halved
+    sums[COUNT, matrix] += simd.lane_sum(count)[0]
+    sums[ROWS, matrix] += simd.lane_sum(rows)[0]
+    sums[COLS, matrix] += simd.lane_sum(cols)[0]
+    sums[ROW_SQUARES, matrix] += simd.lane_sum(row_squares)[0]
+    sums[COL_SQUARES, matrix] += simd.lane_sum(col_squares)[0]
+    sums[SUM_SQUARES, matrix] += simd.lane_sum(sum_squares)[0]
+    sums[STEPS, matrix] += simd.lane_sum(steps)[0]
+    sums[STEP_SQUARES, matrix] += simd.lane_sum(step_squares)[0]
+    sums[CLOSENESS, matrix] += simd.lane_sum(closeness)[0]
+    sums[CELL_SQUARES, matrix] += simd.lane_sum(cell_squares)[0]
+    sums[CELL_BITS, matrix] += simd.lane_sum(shared)[0]
+
+
+@helper
+def close_sums(is_folded: bool, needs: tuple, marginals: Array, sums: Array, matrix: int) -> None:
+    """Complete a column of `sums` once all of its cells are in, and clear `marginals`."""
+    count = sums[COUNT, matrix]
+    whole = _n_log_n(count)
+    sums[CELL_BITS, matrix] += whole
     if is_folded:
-        for i in range(size):
-            sums[i] = sums[size + i] = (sums[i] + sums[size + i]) / 2
-    return 2 * count if is_folded else count
+        sums[ROWS, matrix] = (sums[ROWS, matrix] + sums[COLS, matrix]) / 2
+        sums[COLS, matrix] = sums[ROWS, matrix]
+        sums[ROW_SQUARES, matrix] = (sums[ROW_SQUARES, matrix] + sums[COL_SQUARES, matrix]) / 2
+        sums[COL_SQUARES, matrix] = sums[ROW_SQUARES, matrix]
+    _, needs_marginals = needs
+    if needs_marginals:
+        n_levels = len(marginals) // 4
+        level_terms = _take_terms(marginals, 0, n_levels)
+        sums[LEVEL_BITS, matrix] = (_n_log_n(2 * count) - level_terms) / 2  # Two levels a pair.
+        sums[STEP_BITS, matrix] = whole - _take_terms(marginals, n_levels, 2 * n_levels)
+        sums[SUM_BITS, matrix] = whole - _take_terms(marginals, 2 * n_levels, 4 * n_levels)
 
 
 @helper
-def _all_properties(shares: Array, totals: Array, count: float, wants_entropies: bool) -> tuple:
-    """Those of `NAMES`, with entropies in bits. Its information is that of a symmetric matrix."""
-    size, count = len(shares) // 5, count if count else 1.0
-    rows, cols = shares[:size], shares[size : 2 * size]
-    differences, sums = shares[2 * size : 3 * size], shares[3 * size :]
-
-    asm = totals[0] / count**2
-    entropy = max(math.log(count) - totals[1] / count, 0.0) / math.log(2)
-    contrast = homogeneity = 0.0
-    for step in range(size):
-        contrast += differences[step] * step**2
-        homogeneity += differences[step] / (1 + step**2)
-
-    mean, variance = _moments(rows)
-    other_variance = _moments(cols)[1]
-    sum_average, sum_variance = _moments(sums)
-    dissimilarity, difference_variance = _moments(differences)
-    covariance = (sum_variance - variance - other_variance) / 2
-    varies = min(variance, other_variance) > _LEAST_VARIANCE
-    correlation = covariance / math.sqrt(variance * other_variance) if varies else 1.0
-
-    level_entropy = sum_entropy = difference_entropy = 0.0
-    if wants_entropies:
-        level_entropy, sum_entropy = _entropy(rows), _entropy(sums)
-        difference_entropy = _entropy(differences)
-    mutual_information = max(2 * level_entropy - entropy, 0.0)
-    information_1 = -mutual_information / (level_entropy if level_entropy > 0 else 1.0)
-    information_2 = math.sqrt(-math.expm1(-2 * mutual_information))
-
-    return (
-        asm, math.sqrt(asm), entropy, contrast, dissimilarity, homogeneity,
-        mean, variance, math.sqrt(variance), correlation,
-        sum_average, sum_variance, difference_variance, sum_entropy, difference_entropy,
-        information_1, information_2,
-    )  # fmt: skip
+def _take_terms(counts: Array, start: int, stop: int) -> float:
+    """Σ n log₂ n over a run of counts, which are then cleared."""
+    terms = 0.0
+    for index in range(np.uint64(start), np.uint64(stop)):
+        terms += _n_log_n(counts[index])
+        counts[index] = 0
+    return terms
 
 
 @helper
-def _moments(shares: Array) -> tuple:
-    """The mean and the variance of a position that has these shares."""
-    mean = variance = 0.0
-    for position in range(len(shares)):
-        mean += shares[position] * position
-    for position in range(len(shares)):
-        variance += shares[position] * (position - mean) ** 2
-    return mean, variance
+def _n_log_n(n: float) -> float:
+    if 0 <= n < len(_N_LOG_N) and n == int(n):
+        return _N_LOG_N[np.uint64(n)]
+    return n * math.log2(n)
 
 
 @helper
-def _entropy(shares: Array) -> float:
-    total = 0.0
-    for share in shares:
-        if share > 0:
-            total -= share * math.log2(share)
-    return total
+def write_properties(sums: Array, wanted: Array, count_if_empty: float, out: Array) -> None:
+    """Fill `out`, (k, n), with each wanted `Property`. `sums` is padded to whole vectors."""
+    for k in range(len(wanted)):
+        for at in range(0, out.shape[1], LANES):
+            count = simd.load(sums, (COUNT, at))
+            count = simd.select(count != 0, count, count_if_empty)
+            simd.store_clipped(out, (k, at), _property(wanted[k], sums, at, count))
+
+
+@helper
+def _property(number: int, sums: Array, at: int, count: Tile) -> Tile:
+    """One property of the matrices from `at` on. Entropies are in bits.
+
+    The sum average and the measures of information are those of a symmetric matrix.
+    """
+    if number == Property.ASM or number == Property.ENERGY:
+        asm = simd.load(sums, (CELL_SQUARES, at)) / (count * count)
+        return asm if number == Property.ASM else simd.sqrt(asm)
+    if number == Property.CONTRAST:
+        return simd.load(sums, (STEP_SQUARES, at)) / count
+    if number == Property.DISSIMILARITY:
+        return simd.load(sums, (STEPS, at)) / count
+    if number == Property.HOMOGENEITY:
+        return simd.load(sums, (CLOSENESS, at)) / count
+    if number == Property.MEAN or number == Property.SUM_AVERAGE:
+        mean = simd.load(sums, (ROW_ORIGIN, at)) + simd.load(sums, (ROWS, at)) / count
+        return mean if number == Property.MEAN else 2 * mean
+    if number == Property.ENTROPY:
+        return _entropy(sums, CELL_BITS, at, count)
+    if number == Property.SUM_ENTROPY:
+        return _entropy(sums, SUM_BITS, at, count)
+    if number == Property.DIFFERENCE_ENTROPY:
+        return _entropy(sums, STEP_BITS, at, count)
+    if number == Property.DIFFERENCE_VARIANCE:
+        return _variance(simd.load(sums, (STEPS, at)), simd.load(sums, (STEP_SQUARES, at)), count)
+
+    if number == Property.INFORMATION_1 or number == Property.INFORMATION_2:
+        level_entropy = _entropy(sums, LEVEL_BITS, at, count)
+        information = 2 * level_entropy - _entropy(sums, CELL_BITS, at, count)
+        information = simd.select(information < _LEAST_INFORMATION, 0.0, information)
+        if number == Property.INFORMATION_1:
+            return (0 - information) / simd.select(level_entropy <= 0, 1.0, level_entropy)
+        return simd.sqrt(_one_less_decay(2 * information))
+
+    rows = simd.load(sums, (ROWS, at))
+    variance = _variance(rows, simd.load(sums, (ROW_SQUARES, at)), count)
+    if number == Property.VARIANCE or number == Property.STD:
+        return variance if number == Property.VARIANCE else simd.sqrt(variance)
+    cols = simd.load(sums, (COLS, at))
+    sum_variance = _variance(rows + cols, simd.load(sums, (SUM_SQUARES, at)), count)
+    if number == Property.SUM_VARIANCE:
+        return sum_variance
+    other_variance = _variance(cols, simd.load(sums, (COL_SQUARES, at)), count)
+    covariance = (sum_variance - variance - other_variance) * 0.5
+    correlation = covariance / simd.sqrt(variance * other_variance)
+    is_flat = simd.minimum(variance, other_variance) <= _LEAST_VARIANCE
+    return simd.select(is_flat, 1.0, correlation)
+
+
+@helper
+def _entropy(sums: Array, row: int, at: int, count: Tile) -> Tile:
+    return simd.maximum(0.0, simd.load(sums, (row, at)) / count)
+
+
+@helper
+def _variance(total: Tile, squares: Tile, count: Tile) -> Tile:
+    """From Σx and Σx². Moving them to the whole number nearest the mean first loses nothing."""
+    inverse = 1.0 / count
+    centre = (total * inverse + _ROUNDER) - _ROUNDER
+    moved_total = total - centre * count
+    moved_squares = squares - centre * (total + moved_total)
+    return simd.maximum(0.0, (moved_squares - moved_total * moved_total * inverse) * inverse)
+
+
+@helper
+def _one_less_decay(x: Tile) -> Tile:
+    """1 − e⁻ˣ, to a few rounding errors even if `x` is tiny. LLVM has no vector `expm1`."""
+    x = x * 0.5**_HALVINGS
+    series = simd.full(1.0, 1, 1)
+    for power in range(6, 1, -1):
+        series = simd.fma(series, x * (-1 / power), 1.0)
+    result = x * series
+    for _ in range(_HALVINGS):
+        result = result * (2 - result)  # From 1 − e⁻ˣ to 1 − e⁻²ˣ.
+    return result

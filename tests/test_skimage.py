@@ -28,8 +28,9 @@ def test_where_we_are_exact():
 
 @pytest.mark.parametrize("symmetric", [False, True])
 @pytest.mark.parametrize("normed", [False, True])
-def test_cooccurrence_parity(symmetric, normed):
-    image, arguments = photo("grass")[:60, :70], ([1, 2, 99], np.arange(5) * np.pi / 4)
+@pytest.mark.parametrize("side", [60, 400])
+def test_cooccurrence_parity(symmetric, normed, side):
+    image, arguments = photo("grass")[:side, : side + 10], ([1, 2, 99], np.arange(5) * np.pi / 4)
     actual = ours.graycomatrix(image, *arguments, symmetric=symmetric, normed=normed)
     expected = theirs.graycomatrix(image.copy(), *arguments, symmetric=symmetric, normed=normed)
     np.testing.assert_array_equal(actual, expected, strict=True)
@@ -38,6 +39,13 @@ def test_cooccurrence_parity(symmetric, normed):
         np.testing.assert_allclose(
             ours.graycoprops(actual, prop), theirs.graycoprops(actual, prop), 1e-9, 1e-12
         )
+
+
+def test_a_level_that_does_not_vary_has_full_correlation_in_shares_too(rng):
+    shares = np.zeros((256, 256, 1, 1))
+    shares[251, :, 0, 0] = rng.random(256)
+    assert ours.graycoprops(shares, "variance") == 0
+    assert ours.graycoprops(shares, "correlation") == 1
 
 
 def test_angles_run_clockwise():

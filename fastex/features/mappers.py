@@ -48,14 +48,19 @@ def cut_out_mapper(describer: Describer, n_features: int) -> Mapper:
 
 
 def describe_each_region(
-    describer: Describer, n_features: int, image: CheckedImage, regions: RegionSet
+    describer: Describer,
+    n_features: int,
+    image: CheckedImage,
+    regions: RegionSet,
+    chosen: Array | None = None,
 ) -> Array:
-    """Describe each region on its own, with NaN for one that is too small or out of range."""
-    out = np.full((len(regions.boxes), n_features), np.nan, np.float32)
+    """Describe all or the `chosen` regions one by one. One too small or out of range gets NaN."""
+    indices = range(len(regions.boxes)) if chosen is None else chosen.tolist()
+    out = np.full((len(indices), n_features), np.nan, np.float32)
 
-    def fill(index: int, _: int) -> None:
+    def fill(row: int, _: int) -> None:
         with suppress(NothingCounts, OutOfRange):
-            out[index] = describer(regions.cut_out(image, index))
+            out[row] = describer(regions.cut_out(image, indices[row]))
 
     map_ranges(fill, len(out), 1)
     return out
@@ -93,10 +98,10 @@ def sum_mappers(mappers: Sequence[Mapper]) -> PlanesMapper:
 
 
 def side_by_side(maps: list[Array]) -> Array:
-    """Join maps of the same windows. A window that is empty in one is empty in all."""
+    """Join maps of the same windows or regions. One that is empty in any is empty in all."""
     if len(maps) == 1:
         return maps[0]
-    out = np.concatenate(maps, axis=2)
+    out = np.concatenate(maps, axis=-1)
     is_empty = np.any([np.isnan(one[..., 0]) for one in maps], axis=0)
     out[is_empty] = np.nan
     return out

@@ -215,13 +215,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             A row depends on its region's pixels alone. It is NaN if `check_range` refuses them, or
             if there is nothing to describe.
         """
-        describe = self.describer()
-
-        def check_and_describe(region: CheckedImage) -> Array:
-            self.check_range(region)
-            return describe(region)
-
-        return describe_each_region(check_and_describe, self.plane_length(), image, regions)
+        return describe_each_region(self.row_describer(), self.plane_length(), image, regions)
 
     def product_mapper(self, sample: list[CheckedImage], window: int, directions: Array) -> Mapper:
         """Prepare to give each window's inner products with (n, plane_length) float32 directions.
@@ -280,6 +274,16 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     def as_given(self) -> Transformer:
         """What a model shows as its `features_`: this, or the foreign transformer that it wraps."""
         return self
+
+    def row_describer(self) -> Describer:
+        """Return the `describer` for a table's rows, which first applies `check_range`."""
+        describe = self.describer()
+
+        def check_and_describe(image: CheckedImage) -> Array:
+            self.check_range(image)
+            return describe(image)
+
+        return check_and_describe
 
     def is_fitted(self) -> bool:
         """Return whether it has learnt all that it needs, which includes its bands."""

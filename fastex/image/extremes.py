@@ -82,6 +82,27 @@ def tame_extremes(parts: Sequence[Tails]) -> Extremes:
     return Extremes(float(lowest[n_low]), float(highest[n_high]), has_wild=n_low + n_high > 0)
 
 
+@np.errstate(over="ignore")
+def might_have_wild(values: Array, starts: Array, ends: Array) -> Array:
+    """Mark each of many sorted runs of `values` in which `tame_extremes` might find wild ones."""
+    sizes, kinds = np.unique(ends - starts, return_inverse=True)
+    mosts = np.array([_most_wild(size) for size in sizes.tolist()])[kinds]
+    reaches = np.array([_reach(size) for size in sizes.tolist()])[kinds]
+    runs = np.repeat(np.arange(len(starts)), mosts)  # One for each gap that might be a cut.
+    ranks = np.arange(len(runs)) - (mosts.cumsum() - mosts)[runs]
+    first = starts[runs]
+    last = ends[runs] - 1
+    is_suspect = np.zeros(len(starts), bool)
+    for outermost, other_end, inwards in [(first, last, 1), (last, first, -1)]:
+        inner = outermost + inwards * (ranks + 1)
+        rest = values[inner]
+        gaps = inwards * (rest - values[inner - inwards])
+        spans = inwards * (values[other_end - inwards * mosts[runs]] - rest)
+        spreads = inwards * (values[inner + inwards * reaches[runs]] - rest)
+        is_suspect[runs[_is_wide(gaps, spans, spreads)]] = True
+    return is_suspect
+
+
 def unless_an_object(extremes: Extremes, points: Array, values: Array) -> Extremes:
     """Take back the wild pixels, at `points`, if they make up a solid object with a texture."""
     places = set(map(tuple, points.tolist()))
@@ -112,11 +133,16 @@ def _most_wild(size: int) -> int:
     return min(max(size // 1000, 4), size // 16, _MOST_WILD)
 
 
+def _reach(size: int) -> int:
+    """How many values after a gap show how long the tail is."""
+    return min(_NEIGHBOURS, size // 8)
+
+
 @np.errstate(over="ignore")
 def _count_wild(falling: Array, floor: float, size: int) -> int:
     """How many of the highest values are wild. `floor` is the other end of the range."""
     most = _most_wild(size)
-    reach = min(_NEIGHBOURS, size // 8)
+    reach = _reach(size)
     if falling[0] - falling[most] <= _LEAST_GAP * (falling[most] - floor):
         return 0
     steps = -np.diff(falling[: most + reach + 1])
@@ -126,7 +152,11 @@ def _count_wild(falling: Array, floor: float, size: int) -> int:
     spreads = rest - falling[reach + 1 : most + reach + 1]
     # Among a few whole numbers, one step is a large share of the span.
     is_over_a_step = (gaps > spans) | (gaps > _GAP_FACTOR * steps[steps > 0].min())
-    is_past_the_tail = (gaps > _GAP_FACTOR * spreads) | (gaps > _SURE_GAP * spans)
-    is_wide = (spans > 0) & (gaps > _LEAST_GAP * spans) & is_past_the_tail
-    cuts = np.flatnonzero(is_wide & is_over_a_step)
+    cuts = np.flatnonzero(_is_wide(gaps, spans, spreads) & is_over_a_step)
     return int(cuts[-1]) + 1 if len(cuts) else 0
+
+
+def _is_wide(gaps: Array, spans: Array, spreads: Array) -> Array:
+    """Mark the gaps that neither the span of the rest nor the spread of the next few explains."""
+    is_past_the_tail = (gaps > _GAP_FACTOR * spreads) | (gaps > _SURE_GAP * spans)
+    return (spans > 0) & (gaps > _LEAST_GAP * spans) & is_past_the_tail

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-lazy from scipy.ndimage import find_objects
 
+from ..kernels.region_boxes import number_regions
 from ..typing import Array
 from .checked import CheckedImage
 from .pixels import strip_height
@@ -27,12 +27,36 @@ class RegionSet(NamedTuple):
 
 def find_regions(labels: Array) -> RegionSet:
     """Number the non-zero values of an (H, W) integer array, which may be of any size or sign."""
-    is_inside = labels != 0
-    present, sizes = np.unique(labels[is_inside], return_counts=True)
+    height, width = labels.shape
+    dtype = labels.dtype.newbyteorder("=")
+    n_rows = strip_height(width)
+    tops = range(0, height if width else 0, n_rows)
+
+    def strip(top: int) -> Array:
+        return np.require(labels[top : top + n_rows], dtype, ["C", "A"])
+
+    found = [_labels_in(strip(top)) for top in tops]
+    present = _distinct(np.concatenate([np.empty(0, dtype), *found]))
+    present = present[present != 0]
+
     numbers = np.zeros(labels.shape, np.int32)
-    for top in range(0, len(labels), rows := strip_height(labels.shape[1])):
-        strip = slice(top, top + rows)
-        numbers[strip][is_inside[strip]] = present.searchsorted(labels[strip][is_inside[strip]]) + 1
-    found = find_objects(numbers) if len(present) else []
-    boxes = [(rows.start, rows.stop, cols.start, cols.stop) for rows, cols in found]
-    return RegionSet(numbers, np.array(boxes, np.int64).reshape(-1, 4), sizes, present)
+    boxes = np.tile(np.array([height, 0, width, 0], np.int64), (len(present), 1))
+    sizes = np.zeros(len(present), np.int64)
+    for top in tops:
+        number_regions(strip(top), top, present, numbers, boxes, sizes)
+    return RegionSet(numbers, boxes, sizes, present)
+
+
+def _labels_in(strip: Array) -> Array:
+    """The distinct labels. Each has a first pixel, unlike those to its left and above it."""
+    pixels = strip.reshape(-1)
+    width = strip.shape[1]
+    is_new = np.ones(len(pixels), bool)
+    is_new[1:] = pixels[1:] != pixels[:-1]
+    is_new[width:] &= pixels[width:] != pixels[:-width]
+    return _distinct(pixels[np.flatnonzero(is_new)])
+
+
+def _distinct(values: Array) -> Array:
+    """In rising order. Asking for counts makes NumPy sort, which is quicker than its hashing."""
+    return np.unique(values, return_counts=True)[0]

@@ -15,6 +15,7 @@ class Windows(NamedTuple):
     cols: Array
     top: int  # Where the piece lies in the whole image.
     left: int
+    step: int = 1  # From one window to the next in the whole grid, for choosing the quickest way.
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -100,7 +100,7 @@ class BlockJob:
             return np.column_stack([starts, starts + self._window])
 
         top, left = (span.start for span in self.pixels(cells))
-        windows = Windows(edges(cells[0], top), edges(cells[1], left), top, left)
+        windows = Windows(edges(cells[0], top), edges(cells[1], left), top, left, self._step)
         vectors = self._mapper.describe(piece, windows)
         return self._reduction.apply(vectors) if self._reduction else vectors
 

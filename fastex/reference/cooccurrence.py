@@ -1,13 +1,17 @@
 """Co-occurrence matrices and their statistics (Haralick, Shanmugam and Dinstein, 1973)."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import valid_flag
 from ..features.glcm.parameters import (
     DIRECTIONS,
+    HARALICK,
+    Offset,
+    OffsetsLike,
+    RangeLike,
     default_range,
+    valid_levels,
     valid_offsets,
     valid_range,
 )
@@ -18,21 +22,24 @@ from .pixels import grey
 
 
 def glcm(
-    image: Any,
+    image: ArrayLike,
     *,
-    offsets: Any = DIRECTIONS,
+    offsets: OffsetsLike = DIRECTIONS,
     levels: int = 256,
-    value_range: Any = None,
+    value_range: RangeLike | None = None,
     symmetric: bool = False,
-    mask: Any = None,
+    mask: ArrayLike | None = None,
 ) -> Array:
     """The twin of `fastex.glcm`."""
-    plane, (offsets, levels) = grey(image, mask), valid_offsets(offsets, levels)
+    plane = grey(image, mask)
+    steps = valid_offsets(offsets)
+    levels = valid_levels(levels, len(steps))
 
     def extremes(limit: float) -> Extremes:
-        values = np.sort(plane[np.abs(plane) < limit])
+        is_usual = np.abs(plane) < limit
+        values = np.sort(plane[is_usual])
         found = tame_extremes([Tails(len(values), values, values)])
-        is_wild = (np.abs(plane) < limit) & ((plane < found.low) | (plane > found.high))
+        is_wild = is_usual & ((plane < found.low) | (plane > found.high))
         return unless_an_object(found, np.argwhere(is_wild), plane[is_wild])
 
     if value_range is None:
@@ -41,44 +48,59 @@ def glcm(
             plane = np.where((low <= plane) & (plane <= high), plane, np.nan)
     else:
         low, high = valid_range(value_range)
-    points = np.argwhere(~np.isnan(plane))
-    plane = np.floor((plane - low) * levels / (high - low or np.inf)).clip(0, levels - 1)
+    span = (high - low) or np.inf
+    quantised = np.floor((plane - low) * levels / span).clip(0, levels - 1)
 
-    counts = np.zeros((len(offsets), levels, levels), np.int64)
-    for matrix, offset in zip(counts, offsets, strict=True):
-        inside = points[((points + offset >= 0) & (points + offset < plane.shape)).all(axis=1)]
-        pairs = np.array([plane[tuple(inside.T)], plane[tuple((inside + offset).T)]])
-        np.add.at(matrix, tuple(pairs[:, ~np.isnan(pairs[1])].astype(int)), 1)
+    counts = np.zeros((len(steps), levels, levels), np.int64)
+    for matrix, offset in zip(counts, steps, strict=True):
+        first, second = _pairs(quantised, offset)
+        np.add.at(matrix, (first.astype(int), second.astype(int)), 1)
     return counts + counts.swapaxes(1, 2) if valid_flag("symmetric", symmetric) else counts
 
 
 def haralick(
-    image: Any,
+    image: ArrayLike,
     *,
-    offsets: Any = DIRECTIONS,
+    offsets: OffsetsLike = DIRECTIONS,
     levels: int = 256,
-    value_range: Any = None,
-    mask: Any = None,
+    value_range: RangeLike | None = None,
+    mask: ArrayLike | None = None,
 ) -> Array:
     """The twin of `fastex.haralick`."""
     matrices = glcm(
         image, offsets=offsets, levels=levels, value_range=value_range, symmetric=True, mask=mask
     )
-    return np.array([_statistics(m / m.sum()) if m.any() else [np.nan] * 13 for m in matrices])
+    table = np.full((len(matrices), len(HARALICK)), np.nan)
+    for row, matrix in zip(table, matrices, strict=True):
+        if matrix.any():
+            row[:] = _statistics(matrix / matrix.sum())
+    return table
 
 
-def mean_squared_steps(image: Any, offsets: Any, mask: Any = None) -> Array:
+def mean_squared_steps(
+    image: ArrayLike, offsets: OffsetsLike, mask: ArrayLike | None = None
+) -> Array:
     """The twin of a table's contrast in stored units."""
-    plane, means = grey(image, mask), []
-    points = np.argwhere(~np.isnan(plane))
-    for offset in offsets:
-        inside = points[((points + offset >= 0) & (points + offset < plane.shape)).all(axis=1)]
-        steps = plane[tuple(inside.T)] - plane[tuple((inside + offset).T)]
-        means.append(np.nan if np.isnan(steps).all() else np.nanmean(steps**2))
+    plane = grey(image, mask)
+    means = []
+    for offset in valid_offsets(offsets):
+        first, second = _pairs(plane, offset)
+        means.append(np.mean((first - second) ** 2) if len(first) else np.nan)
     return np.array(means)
 
 
+def _pairs(plane: Array, offset: Offset) -> tuple[Array, Array]:
+    """The first and the second value of each pair that has no NaN."""
+    starts = np.argwhere(~np.isnan(plane))
+    ends = starts + offset
+    is_inside = ((ends >= 0) & (ends < plane.shape)).all(axis=1)
+    first = plane[*starts[is_inside].T]
+    second = plane[*ends[is_inside].T]
+    return first[~np.isnan(second)], second[~np.isnan(second)]
+
+
 def _statistics(p: Array) -> list[float]:
+    """Those of a symmetric matrix whose sum is 1."""
     i, j = np.meshgrid(range(len(p)), range(len(p)), indexing="ij")
 
     def mean(values: Array) -> float:
@@ -91,7 +113,8 @@ def _statistics(p: Array) -> list[float]:
         shares = np.bincount(values.ravel(), p.ravel())
         return float(-(shares[shares > 0] * np.log2(shares[shares > 0])).sum())
 
-    varies, joint = np.count_nonzero(p) > 1, entropy(i * len(p) + j)
+    varies = np.count_nonzero(p) > 1
+    joint = entropy(i * len(p) + j)
     mutual = max(entropy(i) + entropy(j) - joint, 0)
     return [
         mean(p),

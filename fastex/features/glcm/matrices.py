@@ -1,169 +1,181 @@
-"""Co-occurrence matrices of one image."""
+"""From pixels to levels, from levels to matrices, and from matrices to named properties."""
 
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ...checks import valid_flag
-from ...image.checked import CheckedImage, valid_image
-from ...image.extremes import Extremes
-from ...image.pixels import gapped_pixels, grey_extremes, strip_height, within_range
-from ...kernels import cooccurrence
-from ...kernels.runtime import map_ranges
+from ...image.checked import CheckedImage
+from ...image.pixels import gapped_pixels, strip_height
+from ...kernels import cooccurrence, haralick
+from ...kernels.runtime import map_ranges, thread_count
 from ...typing import Array
-from .parameters import DIRECTIONS, HARALICK, default_range, valid_offsets, valid_range
-from .statistics import matrix_properties
+from .parameters import Offset
 
-_THREADED_PIXELS = 2**17
-
-
-def glcm(
-    image: Any,
-    *,
-    offsets: Any = DIRECTIONS,
-    levels: int = 256,
-    value_range: Any = None,
-    symmetric: bool = False,
-    mask: Any = None,
-) -> Array:
-    """Count how often each grey level lies at an offset from each other.
-
-    A pixel's level is floor((value − low) · levels / (high − low)), clipped to the levels.
-
-    Parameters
-    ----------
-    image : (H, W) or (H, W, 3 or 4) array
-    offsets : sequence of (row, col)
-    levels : int
-    value_range : (low, high), optional
-        By default, integers that are already in [0, levels) are the levels, other uint8 spans
-        0–255, and anything else spans the lowest to the highest pixel that counts. A few wild
-        pixels, which a wide gap parts from all the others, then do not count.
-    symmetric : bool
-        Count each pair in both orders.
-    mask : (H, W) bool array, optional
-        A pair counts only if both of its pixels are True here, and finite.
-
-    Returns
-    -------
-    (n_offsets, levels, levels) int64 ndarray
-        ``[k, i, j]`` counts pixels of level i that have one of level j at offset k.
-
-    Examples
-    --------
-    >>> glcm([[0, 1, 1]], offsets=[(0, 1)], levels=2).tolist()
-    [[[0, 1], [0, 1]]]
-    """
-    checked, (offsets, levels) = valid_image(image, mask), valid_offsets(offsets, levels)
-    symmetric = valid_flag("symmetric", symmetric)
-    checked, quantiser = _quantised(checked, levels, value_range)
-    counts = np.zeros((len(offsets), levels, levels, 1), np.int64)
-    count_pairs(checked, quantiser, offsets, False, counts)
-    return counts[..., 0] + counts[..., 0].swapaxes(1, 2) if symmetric else counts[..., 0]
-
-
-def haralick(
-    image: Any,
-    *,
-    offsets: Any = DIRECTIONS,
-    levels: int = 256,
-    value_range: Any = None,
-    mask: Any = None,
-) -> Array:
-    """Return Haralick's 13 statistics of each symmetric `glcm`, as (n_offsets, 13) float64.
-
-    They are mahotas's with ``use_x_minus_y_variance=True``: angular second moment, contrast,
-    correlation, variance, homogeneity, sum average, sum variance, sum entropy, entropy, difference
-    variance, difference entropy, and two measures of information. Entropies are in bits. An offset
-    at which no pair counts gives NaN.
-
-    Examples
-    --------
-    >>> haralick([[0, 3, 0, 3]])[:, 1].tolist()
-    [9.0, nan, nan, nan]
-    """
-    checked, (offsets, levels) = valid_image(image, mask), valid_offsets(offsets, levels)
-    return pair_statistics(*_quantised(checked, levels, value_range), offsets, HARALICK)
+_THREADED_PIXELS = 2**17  # Fewer are counted before another thread could start.
+_STRIPS_AT_ONCE = 32  # A matrix stays in cache only while it is counted into, so that takes long.
+_PIXELS_TO_A_CELL = 2  # With more than this, a pass over the matrices costs less than counting.
+_SLACK = 1e-12  # A value on a boundary stays on it, whatever dtype it comes in.
 
 
 class Quantiser(NamedTuple):
+    """How values become levels."""
+
     levels: int
     low: float
     high: float
-    slack: float = 0.0
+    forgives_rounding: bool = False  # Whether a value a hair under a level's edge reaches it.
 
     def __call__(self, image: CheckedImage) -> Array:
         """The image's levels as uint8 or int16, with −1 where a pixel does not count."""
         pixels, _ = gapped_pixels(image)
-        if (
-            pixels.dtype == np.uint8
-            and (self.low, self.high) == (0, self.levels)
-            and self.levels > 255
-        ):
+        if pixels.dtype == np.uint8 and self.low == 0 and self.high == self.levels > 255:
             return pixels
-        out, span = np.empty(pixels.shape, np.int16), (self.high - self.low) or np.inf
-        slack = self.slack and self.slack + 2 * image.rounding
-        cooccurrence.quantise(
-            pixels.reshape(-1), self.low, span, self.levels, slack, out.reshape(-1)
-        )
+        out = np.empty(pixels.shape, np.int16)
+        span = (self.high - self.low) or np.inf
+        slack = rounding_slack(image) if self.forgives_rounding else 0.0
+        cooccurrence.quantise(pixels.ravel(), self.low, span, self.levels, slack, out.ravel())
         return out
 
 
-def pair_statistics(
-    image: CheckedImage, quantiser: Quantiser, offsets: list[tuple[int, int]], names: Any
-) -> Array:
-    """(n_offsets, n_names), with NaN for an offset at which no pair counts."""
-    shape = len(offsets), quantiser.levels, quantiser.levels, 1
-    counts = np.zeros(shape, np.uint32 if image.array.size < 2**32 else np.int64)
-    count_pairs(image, quantiser, offsets, True, counts)
-    return matrix_properties(counts, True, names)[:, 0]
+class Settings(NamedTuple):
+    """The checked parameters of a transformer."""
+
+    offsets: tuple[Offset, ...]
+    levels: int
+    properties: tuple[str, ...]
+    average: bool
+
+    @property
+    def columns_each(self) -> int:
+        """How many columns each property has."""
+        return 1 if self.average else len(self.offsets)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.properties) * self.columns_each
+
+    def columns(self, table: Array) -> Array:
+        """From (..., n_properties, n_offsets) to (..., n_columns)."""
+        if self.average:
+            return np.add.reduce(table, -1) / table.shape[-1]  # Twice as quick as mean, for so few.
+        return table.reshape(*table.shape[:-2], -1)
+
+
+def rounding_slack(image: CheckedImage) -> float:
+    """The share of its size by which a pixel may have fallen short of a level's edge."""
+    return _SLACK + 2 * image.rounding
 
 
 def count_pairs(
     image: CheckedImage,
     quantiser: Quantiser,
-    offsets: list[tuple[int, int]],
-    is_folded: bool,
-    out: Array,
-) -> None:
-    """Add to `out`, (n, L, L, m), in which the offsets run along one of n and m."""
+    offsets: tuple[Offset, ...],
+    dtype: DTypeLike,
+    *,
+    is_symmetric: bool = False,
+    offsets_last: bool = False,
+) -> Array:
+    """The matrices as (n_offsets, L, L), or with `offsets_last` as (L, L, n_offsets)."""
+    levels = quantiser.levels
     height, width = image.shape
-    reach = max((abs(dy) for dy, _ in offsets if abs(dy) < height), default=0)
-    rows = max(32 * strip_height(width), reach)
-    for top in range(0, height if width else 0, rows):
-        grey = quantiser(image.crop(slice(top, top + rows + reach)))
+    if height * width > _PIXELS_TO_A_CELL * levels**2:
+        counts = _compact_counts(image, quantiser, offsets, is_folded=False)
+        if is_symmetric:
+            counts = np.add(counts, counts.swapaxes(1, 2), dtype=dtype, casting="unsafe")
+        if offsets_last:
+            return np.stack(list(counts), axis=2, dtype=dtype, casting="unsafe")
+        return counts.astype(dtype, copy=False)
 
-        def count(start: int, stop: int, grey: Array = grey) -> None:
-            for index in range(start, stop):
-                matrix, slot = divmod(index, out.shape[3])
-                cooccurrence.count_pairs(grey, rows, *offsets[index], is_folded, slot, out[matrix])
+    # A small image is counted straight into the result.
+    if offsets_last:
+        out = np.zeros((levels, levels, len(offsets)), dtype)
+        matrix_stride, row_stride, col_stride = 1, levels * len(offsets), len(offsets)
+    else:
+        out = np.zeros((len(offsets), levels, levels), dtype)
+        matrix_stride, row_stride, col_stride = levels**2, levels, 1
+    grey = quantiser(image)
+    is_folded = False
+    count = functools.partial(
+        cooccurrence.count_pairs, grey, height, offset_array(offsets), is_folded, matrix_stride
+    )
+    count(row_stride, col_stride, out.ravel())
+    if is_symmetric:
+        count(col_stride, row_stride, out.ravel())
+    return out
 
-        # Interleaved matrices share cache lines, so threads would only get in each other's way.
-        is_shared = grey.size >= _THREADED_PIXELS and out.shape[3] == 1
-        map_ranges(count, len(offsets), 1 if is_shared else len(offsets))
+
+def pair_statistics(
+    image: CheckedImage, quantiser: Quantiser, offsets: tuple[Offset, ...], names: tuple[str, ...]
+) -> Array:
+    """(n_names, n_offsets), with NaN for an offset at which no pair counts."""
+    counts = _compact_counts(image, quantiser, offsets, is_folded=True)
+    return matrix_properties(counts[..., np.newaxis], names, is_folded=True)
 
 
-def mean_squared_steps(image: CheckedImage, offsets: list[tuple[int, int]]) -> Array:
+def matrix_properties(matrices: Array, names: tuple[str, ...], *, is_folded: bool) -> Array:
+    """The properties of `matrices`, (n, L, L, m), as (n_names, n · m). Entropies are in bits.
+
+    A folded matrix stands for its sum with its transpose, and gives NaN if it is empty.
+    """
+    out = np.empty((len(names), len(matrices) * matrices.shape[3]))
+    haralick.properties(matrices, is_folded, property_numbers(names), out)
+    return out
+
+
+def mean_squared_steps(image: CheckedImage, offsets: tuple[Offset, ...]) -> Array:
     """The contrast at each offset in the pixels' own units, or NaN where no pair counts."""
-    height, width = image.shape
-    reach = max((abs(dy) for dy, _ in offsets if abs(dy) < height), default=0)
-    rows = max(strip_height(width), reach)
     totals = np.zeros((len(offsets), 2))
-    for top in range(0, height if width else 0, rows):
-        pixels, _ = gapped_pixels(image.crop(slice(top, top + rows + reach)))
-        totals += [cooccurrence.squared_steps(pixels, rows, *offset) for offset in offsets]
+    for strip, n_rows in _strips(image, offsets, strip_height(image.shape[1])):
+        pixels, _ = gapped_pixels(strip)
+        totals += [cooccurrence.squared_steps(pixels, n_rows, dy, dx) for dy, dx in offsets]
     return np.array([total / count if count else np.nan for total, count in totals.tolist()])
 
 
-def _quantised(
-    image: CheckedImage, levels: int, value_range: Any
-) -> tuple[CheckedImage, Quantiser]:
-    """The image without any wild pixels, and how to turn it into levels."""
-    if value_range is not None:
-        return image, Quantiser(levels, *valid_range(value_range))
+@functools.lru_cache(maxsize=64)
+def property_numbers(names: tuple[str, ...]) -> Array:
+    return np.array([haralick.Property[name.upper()] for name in names], np.int64)
 
-    def extremes(limit: float) -> Extremes:
-        return grey_extremes(image._replace(limit=limit))
 
-    low, high, has_wild = default_range(image.array.dtype, levels, extremes)
-    return within_range(image, low, high) if has_wild else image, Quantiser(levels, low, high)
+@functools.lru_cache(maxsize=64)
+def offset_array(offsets: tuple[Offset, ...]) -> Array:
+    return np.array(offsets, np.int64)
+
+
+def _compact_counts(
+    image: CheckedImage, quantiser: Quantiser, offsets: tuple[Offset, ...], *, is_folded: bool
+) -> Array:
+    """The matrices as (n_offsets, L, L), in the narrowest type that cannot overflow."""
+    levels = quantiser.levels
+    dtype = np.uint32 if image.array.size < 2**32 else np.int64
+    out = np.zeros((len(offsets), levels, levels), dtype)
+    steps = offset_array(offsets)
+
+    def count(grey: Array, n_rows: int, start: int, stop: int) -> None:
+        cells = out[start:stop].ravel()
+        cooccurrence.count_pairs(
+            grey, n_rows, steps[start:stop], is_folded, levels**2, levels, 1, cells
+        )
+
+    for strip, n_rows in _strips(image, offsets, _STRIPS_AT_ONCE * strip_height(image.shape[1])):
+        grey = quantiser(strip)
+        n_threads = thread_count() if grey.size >= _THREADED_PIXELS else 1
+        offsets_each = -(-len(offsets) // n_threads)
+        map_ranges(functools.partial(count, grey, n_rows), len(offsets), offsets_each)
+    return out
+
+
+def _strips(
+    image: CheckedImage, offsets: tuple[Offset, ...], least_rows: int
+) -> Iterator[tuple[CheckedImage, int]]:
+    """Strips that overlap by the offsets' reach, each with how many of its rows begin pairs."""
+    height, width = image.shape
+    if height <= least_rows:
+        yield image, height
+        return
+    reach = max((abs(dy) for dy, _ in offsets if abs(dy) < height), default=0)
+    n_rows = max(least_rows, reach)
+    for top in range(0, height if width else 0, n_rows):
+        yield image.crop(slice(top, top + n_rows + reach)), n_rows

@@ -1,7 +1,6 @@
 """Checking the parameters of co-occurrence matrices, and the rule for their default range."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,9 +8,15 @@ from ...checks import valid_int, valid_number
 from ...image.extremes import Extremes
 from ...io.source import HUGE
 
+type Offset = tuple[int, int]  # Rows down, and columns to the right.
+type OffsetsLike = Sequence[Sequence[int]] | np.ndarray
+type RangeLike = Sequence[float] | np.ndarray
+
 DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
-MAX_LEVELS = 2**14
-MAX_CELLS = 2**28
+MAX_LEVELS = 2**14  # The sum of two levels fits in int16.
+MAX_CELLS = 2**28  # In all matrices together, which is 2 GiB of int64.
+MAX_STEP = 2**31 - 1
+_LARGEST_END = 1e300  # The span of a range must not overflow.
 
 HARALICK = (
     "asm",
@@ -31,24 +36,31 @@ HARALICK = (
 PROPERTIES = (*HARALICK, "dissimilarity", "energy", "mean", "std")
 
 
-def valid_offsets(offsets: Any, levels: Any) -> tuple[list[tuple[int, int]], int]:
+def valid_offsets(offsets: object) -> tuple[Offset, ...]:
+    if offsets is DIRECTIONS:  # Checking would take longer than counting a small image.
+        return DIRECTIONS
     pairs = np.asarray(offsets, object)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
         raise ValueError(f"offsets must be (row, col) pairs, such as [(0, 1)], not {offsets!r}")
-    levels = valid_int("levels", levels, 1, MAX_LEVELS)
-    if len(pairs) * levels**2 > MAX_CELLS:
+    steps = [valid_int("each of offsets", step, -MAX_STEP, MAX_STEP) for step in pairs.flat]
+    return tuple(zip(steps[::2], steps[1::2], strict=True))
+
+
+def valid_levels(levels: object, n_offsets: int) -> int:
+    n_levels = valid_int("levels", levels, 1, MAX_LEVELS)
+    if n_offsets * n_levels**2 > MAX_CELLS:
         raise ValueError(
-            f"{len(pairs)} offsets at levels={levels} pass the limit of {MAX_CELLS:,} cells"
+            f"{n_offsets} offsets at levels={n_levels} pass the limit of {MAX_CELLS:,} cells"
         )
-    steps = [valid_int("each of offsets", step, 1 - 2**31) for step in pairs.flat]
-    return list(zip(steps[::2], steps[1::2], strict=True)), levels
+    return n_levels
 
 
-def valid_range(value_range: Any) -> tuple[float, float]:
+def valid_range(value_range: RangeLike) -> tuple[float, float]:
     if np.shape(value_range) != (2,):
         raise ValueError(f"value_range must be (low, high), not {value_range!r}")
-    low = valid_number("value_range's low end", value_range[0], -1e300)
-    return low, valid_number("value_range's high end", value_range[1], low, 1e300, above=True)
+    low = valid_number("value_range's low end", value_range[0], -_LARGEST_END)
+    high = valid_number("value_range's high end", value_range[1], low, _LARGEST_END, above=True)
+    return low, high
 
 
 def default_range(dtype: np.dtype, levels: int, extremes: Callable[[float], Extremes]) -> Extremes:
@@ -57,11 +69,12 @@ def default_range(dtype: np.dtype, levels: int, extremes: Callable[[float], Extr
     `extremes` finds those of the pixels that count and are under a given size, less wild ones.
     """
     if dtype.kind == "u" and 256**dtype.itemsize <= levels:
-        return Extremes(0, levels, False)
+        return Extremes(0, levels, has_wild=False)
     found = extremes(np.inf)
     if max(-found.low, found.high) >= HUGE:  # No-data values, however many, unless all are.
         usual = extremes(HUGE)
-        found = usual._replace(has_wild=True) if usual.low < usual.high else found
+        if usual.low < usual.high:
+            found = usual._replace(has_wild=True)
     if dtype.kind != "f" and found.low >= 0 and found.high < levels:
         return Extremes(0, levels, found.has_wild)
-    return Extremes(0, 255, False) if dtype == np.uint8 else found
+    return Extremes(0, 255, has_wild=False) if dtype == np.uint8 else found

@@ -3,6 +3,8 @@
 It goes by shapes, since the order of colours and of a palette's indices means nothing.
 """
 
+import itertools
+
 import numpy as np
 lazy from skimage.measure import label as number_pieces
 
@@ -27,10 +29,15 @@ def count_soft_values(labels: Array) -> int:
     if not 0 < np.count_nonzero(is_edge) < _MOST_EDGE * centre.size:
         return 0
 
-    edge = centre[is_edge]
-    neighbours = np.array([side[is_edge] for side in around])
-    values, numbers, sizes = np.unique(edge, return_inverse=True, return_counts=True)
-    is_soft = np.bincount(numbers, weights=_is_thin(edge, neighbours)) > _LEAST_THIN * sizes
+    # Flat indices are found once, and are far quicker than a mask for each neighbour.
+    places = np.flatnonzero(np.pad(is_edge, 1))
+    pixels = labels.reshape(-1)
+    width = labels.shape[1]
+    edge = pixels[places]
+    neighbours = np.array([pixels[places + step] for step in (-width, width, -1, 1)])
+    values, sizes = np.unique(edge, return_counts=True)
+    thin_values, n_thin = np.unique(edge[_is_thin(edge, neighbours)], return_counts=True)
+    is_soft = n_thin > _LEAST_THIN * sizes[values.searchsorted(thin_values)]
     n_soft = int(np.count_nonzero(is_soft))
     if n_soft < max(_LEAST_SOFT_VALUES, len(values) / 2):
         return 0
@@ -57,8 +64,7 @@ def count_soft_values(labels: Array) -> int:
 def _is_thin(edge: Array, neighbours: Array) -> Array:
     """Mark the pixels that are specks, or lie between two other values."""
     is_other = neighbours != edge
-    first_other = is_other.argmax(axis=0, keepdims=True)
-    one_other = np.take_along_axis(neighbours, first_other, axis=0)
-    is_between = (is_other & (neighbours != one_other)).any(axis=0)
-    is_speck = is_other.sum(axis=0) >= 3
-    return is_between | is_speck
+    is_thin = is_other.sum(axis=0, dtype=np.uint8) >= 3
+    for a, b in itertools.combinations(range(len(neighbours)), 2):
+        is_thin |= is_other[a] & is_other[b] & (neighbours[a] != neighbours[b])
+    return is_thin

@@ -43,6 +43,26 @@ def test_every_pair_is_counted_once_and_reversing_transposes(image):
     np.testing.assert_array_equal(forward, backward.T)
 
 
+@pytest.mark.parametrize("side", [40, 400])
+@pytest.mark.parametrize("levels", [1, 16, 256])
+def test_parity_of_few_and_of_many_pixels_to_a_cell(side, levels):
+    image = photo("grass")[:side, : side + 3]
+    options = {"levels": levels, "offsets": [(0, 1), (-1, 2), (side, 0)], "symmetric": True}
+    np.testing.assert_array_equal(
+        fastex.glcm(image, **options), reference.glcm(image, **options), strict=True
+    )
+    expected = reference.haralick(image, levels=levels)
+    np.testing.assert_allclose(fastex.haralick(image, levels=levels), expected, 1e-9, 1e-12)
+
+
+def test_one_odd_pixel_at_a_high_level_is_not_lost_in_rounding():
+    image = np.full((999, 999), 2000, np.uint16)
+    image[5, 5] += 1
+    options = {"levels": 2048, "value_range": (0, 2048), "offsets": [(0, 1)]}
+    share = 1 / (999 * 998)
+    assert fastex.haralick(image, **options)[0, 3] == pytest.approx(share * (1 - share), 1e-12)
+
+
 def test_pairs_across_strips():
     image = np.tile(photo("grass") >> 5, (9, 2))
     expected = np.bincount((image[3:, 1:] * 8 + image[:-3, :-1]).ravel(), minlength=64)
@@ -112,7 +132,7 @@ def test_a_hot_corner_in_every_image_does_not_stretch_it_either(rng, count, side
 @given(masked_images(), OPTIONS)
 def test_mean_squared_steps_parity(case, options):
     image, mask = case
-    actual = mean_squared_steps(valid_image(image, mask), options["offsets"])
+    actual = mean_squared_steps(valid_image(image, mask), tuple(options["offsets"]))
     expected = reference.cooccurrence.mean_squared_steps(image, options["offsets"], mask)
     np.testing.assert_allclose(actual, expected, 1e-9)
 
