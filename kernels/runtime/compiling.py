@@ -79,6 +79,14 @@ def helper[Function: Callable[..., Any]](function: Function) -> Function:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
+def lean_helper[Function: Callable[..., Any]](function: Function) -> Function:
+    """A `helper` that counts no references to its arrays, which takes atomic operations each call.
+
+    It may index them, but must not allocate, slice, reshape or return an array.
+    """
+    return register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)
+
+
 def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     if numba.config.DISABLE_JIT:
         raise JitDisabled(
