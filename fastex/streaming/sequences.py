@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, cast, overload
 
 import numpy as np
 
@@ -202,7 +202,7 @@ class ImageSequence(Sequence[Any]):
         failures: dict[int, str] = {}
         empty: list[int] = []
 
-        def run(index: int, _: int) -> Any:
+        def run(index: int, _: int) -> Result | None:
             try:
                 return job(index)
             except (ValueError, OSError) as error:
@@ -215,6 +215,7 @@ class ImageSequence(Sequence[Any]):
                 failures[position] = message
                 if isinstance(error, NothingCounts):
                     empty.append(position)
+                return None
             finally:
                 advance(1)
 
@@ -222,7 +223,7 @@ class ImageSequence(Sequence[Any]):
             results = map_ranges(run, len(self), 1)
         if failures:
             raise ImageFailures(failures, empty)
-        return results
+        return cast("list[Result]", results)  # None stands only where an image has failed.
 
 
 def valid_images(X: object, channel: object = None, channel_axis: int = -1) -> ImageSequence:

@@ -171,4 +171,5 @@ def test_any_model_that_gives_classes_is_mapped(cli, classifier, monkeypatch):
     np.save("a.npy", photo("moon")[:64, :128])
     result = cli("map", "a.npy", "--model", "m", "--window", 64, "-o", "b.npy", "--json")
     assert result.json["classes"] == ["BRICK", "GRASS", "MOON"]
-    assert np.load("b.npy").tolist() == [["MOON", "MOON"]]
+    labels = classifier.segment("a.npy", window=64)
+    np.testing.assert_array_equal(np.load("b.npy"), np.char.upper(labels))
