@@ -1,12 +1,17 @@
-"""``python -m bench.speed [JOB...]`` prints the speed table."""
+"""``python -m bench.speed [JOB...]`` prints each job beside its peer and its target."""
 
 import sys
 
 from ..timing import machine
-from . import floors, threads
-from .table import JOBS, print_table
+from . import floors, gil, threads
+from .table import JOBS, print_held, print_table
 
-OTHERS = {"floors": floors.print_floors, "threads": threads.print_scaling}
+OTHERS = {
+    "avx2": print_held,
+    "floors": floors.print_floors,
+    "gil": gil.print_shares,
+    "threads": threads.print_scaling,
+}
 
 names = sys.argv[1:] or [*JOBS, *OTHERS]
 if unknown := set(names) - {*JOBS, *OTHERS}:

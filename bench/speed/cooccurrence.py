@@ -21,15 +21,13 @@ def haralick():
         if dtype != "uint8":  # mahotas takes levels, so it gets those that we work out.
             levels = ((levels - levels.min()) * 256.0 / np.ptp(levels)).clip(0, 255).astype("u1")
         yield Contest(
-            *(
-                "`haralick`",
-                f"{side}² {dtype}",
-                functools.partial(fastex.haralick, image),
-                "mahotas",
-            ),
-            functools.partial(prepare, levels),
-            lambda a, b: np.allclose(a, b, rtol=1e-2),
-            target,
+            job="`haralick`",
+            case=f"{side}² {dtype}",
+            ours=functools.partial(fastex.haralick, image),
+            peer="mahotas",
+            prepare_peer=functools.partial(prepare, levels),
+            agree=lambda a, b: np.allclose(a, b, rtol=1e-2),
+            target=target,
         )
 
 
@@ -43,7 +41,7 @@ def drop_in():
         return module.local_binary_pattern(image, 8, 1)
 
     for job, name, agree, target in [
-        (properties, "drop-in `graycomatrix`, four `graycoprops`", np.allclose, 10),
+        (properties, "drop-in `graycomatrix`, four `graycoprops`", np.allclose, 6),
         (codes, "drop-in `local_binary_pattern`", lambda a, b: (a == b).mean() > 0.9, 30),
     ]:
         for side in (200, 2048):

@@ -18,8 +18,11 @@ def pipeline():
         return lambda: svm.predict(embed(test))
 
     yield Contest(
-        *("files to predictions, default", "16 PNG files of 200²", lambda: model.predict(test)),
-        *("DINOv2-small, PyTorch, float32", prepare_network),
-        lambda a, b: min(np.mean(a == truth), np.mean(b == truth)) > 0.9,
-        25,
+        job="files to predictions, default",
+        case="16 PNG files of 200²",
+        ours=lambda: model.predict(test),
+        peer="DINOv2-small, PyTorch, float32",
+        prepare_peer=prepare_network,
+        agree=lambda a, b: min(np.mean(a == truth), np.mean(b == truth)) > 0.9,
+        target=25,
     )

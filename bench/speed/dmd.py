@@ -12,24 +12,28 @@ from sklearn.svm import LinearSVC
 import fastex
 
 from .. import peers, photos
-from . import Contest, cosine, image_cases
+from . import Contest, by_cpu, cosine, image_cases
 
 
 def descriptors():
-    for side, dtype, target in image_cases(100):
-        image, eight_bit = photos.mosaic(side, dtype=dtype), photos.mosaic(side)
-        ours, case = functools.partial(fastex.dmd, image), f"{side}² {dtype}"
-        yield Contest(
-            *("`dmd`", case, ours, "OpenCV SIFT"),
-            lambda x=eight_bit: functools.partial(peers.opencv_sift(x.shape), x),
-            lambda a, b: len(a) == len(b),
-            target,
+    for side, dtype, target in image_cases(by_cpu(100, 180)):
+        image = photos.mosaic(side, dtype=dtype)
+        eight_bit = photos.mosaic(side)
+        against_opencv = Contest(
+            job="`dmd`",
+            case=f"{side}² {dtype}",
+            ours=functools.partial(fastex.dmd, image),
+            peer="OpenCV SIFT",
+            prepare_peer=lambda x=eight_bit: functools.partial(peers.opencv_sift(x.shape), x),
+            agree=lambda ours, theirs: len(ours) == len(theirs),
+            target=target,
         )
-        yield Contest(
-            *("`dmd`", case, ours, "VLFeat dense SIFT"),
-            lambda x=image: functools.partial(peers.vlfeat_dense_sift(), x),
-            lambda a, count: abs(count / len(a) - 1) < 0.04,
-            target / 4,
+        yield against_opencv
+        yield against_opencv._replace(
+            peer="VLFeat dense SIFT",
+            prepare_peer=lambda x=image: functools.partial(peers.vlfeat_dense_sift(), x),
+            agree=lambda ours, count: abs(count / len(ours) - 1) < 0.04,
+            target=None,
         )
 
 
@@ -43,15 +47,13 @@ def fisher():
     gmm, points = fastex.DiagonalGMM().fit(_sample()), fastex.dmd(photos.mosaic(200))
     for name, peer in [("VLFeat", peers.vlfeat_fisher), ("scikit-image", peers.skimage_fisher)]:
         yield Contest(
-            *(
-                "`fisher_vector`",
-                "3,844×40, K=128",
-                lambda: fastex.fisher_vector(points, gmm),
-                name,
-            ),
-            lambda peer=peer: functools.partial(peer(gmm), points),
-            lambda a, b: cosine(a, b) > 0.999,
-            5,
+            job="`fisher_vector`",
+            case="3,844×40, K=128",
+            ours=lambda: fastex.fisher_vector(points, gmm),
+            peer=name,
+            prepare_peer=lambda peer=peer: functools.partial(peer(gmm), points),
+            agree=lambda a, b: cosine(a, b) > 0.999,
+            target=5,
         )
 
 
@@ -84,8 +86,11 @@ def pipeline():
         )
 
     yield Contest(
-        *('files to predictions, `"dmd"`', "64 PNG files of 200²", lambda: model.predict(test)),
-        *("OpenCV SIFT, PCA, Fisher, SVM", prepare_sift),
-        lambda a, b: min(np.mean(a == truth), np.mean(b == truth)) > 0.9,
-        15,
+        job='files to predictions, `"dmd"`',
+        case="64 PNG files of 200²",
+        ours=lambda: model.predict(test),
+        peer="OpenCV SIFT, PCA, Fisher, SVM",
+        prepare_peer=prepare_sift,
+        agree=lambda a, b: min(np.mean(a == truth), np.mean(b == truth)) > 0.9,
+        target=15,
     )

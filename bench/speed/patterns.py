@@ -12,69 +12,79 @@ lazy import faiss
 import fastex
 
 from .. import photos
-from . import Contest, cosine, image_cases
+from . import Contest, by_cpu, cosine, image_cases
 
 warnings.filterwarnings("ignore", "Applying `local_binary_pattern`")
 
+CIRCLES = [
+    {"n_points": 8, "radius": 1, "mapping": None},
+    {"n_points": 24, "radius": 3, "mapping": "riu2"},
+]
 
-def _peer_histogram(image, n_points, radius, method):
-    codes = local_binary_pattern(image, n_points, radius, method)[radius:-radius, radius:-radius]
-    return np.bincount(codes.astype(np.intp).ravel(), minlength=256 if method == "default" else 0)
+
+def peer_codes(image, n_points, radius, mapping):
+    return local_binary_pattern(image, n_points, radius, "uniform" if mapping else "default")
+
+
+def peer_histogram(image, n_points, radius, mapping):
+    codes = peer_codes(image, n_points, radius, mapping)[radius:-radius, radius:-radius]
+    return np.bincount(codes.astype(np.intp).ravel(), minlength=0 if mapping else 256)
+
+
+def peer_mrrd(image):
+    """Work like MRRD's, though not its codes, which no other library has."""
+    (second, _), (first, _) = pywt.swt2(image, "sym4", 2)
+    return local_binary_pattern(first, 8, 1), local_binary_pattern(second, 8, 2)
 
 
 def lbp():
-    for n_points, radius, mapping, method, goal in [
-        (8, 1, None, "default", 60),
-        (24, 3, "riu2", "uniform", 40),
-    ]:
-        circle = {"n_points": n_points, "radius": radius, "mapping": mapping}
+    for circle, goal in zip(CIRCLES, (by_cpu(80, 130), by_cpu(40, 70)), strict=True):
         for side, dtype, target in image_cases(goal):
-            image, case = photos.mosaic(side, dtype=dtype), f"{side}² {dtype}, {n_points} points"
-            arguments = image, n_points, radius, method
+            image = photos.mosaic(side, dtype=dtype)
+            case = f"{side}² {dtype}, {circle['n_points']} points"
             yield Contest(
-                *("`lbp`", case, functools.partial(fastex.lbp, image, **circle), "scikit-image"),
-                lambda arguments=arguments: functools.partial(local_binary_pattern, *arguments),
-                lambda a, b: (a == b)[3:-3, 3:-3].mean() > 0.9,  # It decides ties by rounding.
-                target,
+                job="`lbp_histogram`",
+                case=case,
+                ours=functools.partial(fastex.lbp_histogram, image, **circle),
+                peer="scikit-image",
+                prepare_peer=functools.partial(functools.partial, peer_histogram, image, **circle),
+                agree=lambda a, b: cosine(a, b) > 0.98,  # It decides ties by rounding.
+                target=target,
             )
             yield Contest(
-                *(
-                    "`lbp_histogram`",
-                    case,
-                    functools.partial(fastex.lbp_histogram, image, **circle),
-                ),
-                "scikit-image",
-                lambda arguments=arguments: functools.partial(_peer_histogram, *arguments),
-                lambda a, b: cosine(a, b) > 0.98,
-                target,
+                job="`lbp`",
+                case=case,
+                ours=functools.partial(fastex.lbp, image, **circle),
+                peer="scikit-image",
+                prepare_peer=functools.partial(functools.partial, peer_codes, image, **circle),
+                agree=lambda a, b: (a == b)[3:-3, 3:-3].mean() > 0.9,
+                target=None,
             )
 
 
 def mrrd():
-    def peer(image):
-        (second, _), (first, _) = pywt.swt2(image, "sym4", 2)
-        return local_binary_pattern(first, 8, 1), local_binary_pattern(second, 8, 2)
-
-    for side, dtype, target in image_cases(25):
+    for side, dtype, target in image_cases(by_cpu(30, 50)):
         image = photos.mosaic(side, dtype=dtype)
         yield Contest(
-            *(
-                "`mrrd_histogram`",
-                f"{side}² {dtype}",
-                functools.partial(fastex.mrrd_histogram, image),
-            ),
-            "`pywt.swt2` and two scikit-image LBP calls",
-            lambda image=image: functools.partial(peer, image),
-            lambda a, b, side=side: (
-                a.sum() == len(b) * (side - 4) ** 2
-            ),  # Like work, not like codes.
-            target,
+            job="`mrrd_histogram`",
+            case=f"{side}² {dtype}",
+            ours=functools.partial(fastex.mrrd_histogram, image),
+            peer="PyWavelets, scikit-image",
+            prepare_peer=lambda image=image: functools.partial(peer_mrrd, image),
+            agree=lambda counts, maps, side=side: counts.sum() == len(maps) * (side - 4) ** 2,
+            target=target,
         )
 
 
-def nearest():
+@functools.cache
+def search_vectors():
+    """100 queries and 20,000 rows, all MRRD histograms."""
     vectors = fastex.MRRD().transform(photos.tiles(20_100, side=96)[0])
-    queries, database = vectors[:100], vectors[100:]
+    return vectors[:100], vectors[100:]
+
+
+def nearest():
+    queries, database = search_vectors()
 
     def faiss_search(metric):
         index = faiss.IndexFlat(512, getattr(faiss, metric))
@@ -82,26 +92,22 @@ def nearest():
         index.add(database + tiny)
         return lambda: index.search(queries + tiny, 20)[1]
 
-    def scipy_search():
-        wide = queries.astype(float), database.astype(float)
+    def scipy_search(shift):
+        wide = queries.astype(float) + shift, database.astype(float) + shift
         return lambda: cdist(*wide, "canberra").argpartition(20, axis=1)[:, :20]
 
-    def overlap(least):
-        return lambda ours, theirs: (
-            np.mean([np.isin(a, b) for a, b in zip(ours[1], theirs, strict=True)]) > least
-        )
+    def overlap(ours, theirs):
+        return np.mean([np.isin(a, b) for a, b in zip(ours[1], theirs, strict=True)]) > 0.99
 
-    canberra = functools.partial(faiss_search, "METRIC_Canberra")
-    for metric, peer, prepare, least, target in [
-        ("canberra", "faiss", canberra, 0.99, 20),
-        ("canberra", "SciPy", scipy_search, 0.99, 20),
-        ("d1", "faiss, Canberra", canberra, 0.1, 20),
-        ("euclidean", "faiss", functools.partial(faiss_search, "METRIC_L2"), 0.99, 2),
+    for metric, peer, prepare, target in [
+        ("canberra", "SciPy", lambda: scipy_search(0), by_cpu(15, 35)),
+        ("d1", "SciPy", lambda: scipy_search(0.5), by_cpu(15, 35)),  # D1 is Canberra's, so shifted.
+        ("canberra", "faiss", lambda: faiss_search("METRIC_Canberra"), None),
+        ("euclidean", "faiss", lambda: faiss_search("METRIC_L2"), 2),
     ]:
         ours = functools.partial(fastex.nearest, queries, database, 20, metric=metric)
-        yield Contest(
-            f"`nearest`, {metric}", "100 of 20,000×512", ours, peer, prepare, overlap(least), target
-        )
+        job = f"`nearest`, {metric}"
+        yield Contest(job, "100 of 20,000×512", ours, peer, prepare, overlap, target)
 
 
 def texture_map():
@@ -113,15 +119,12 @@ def texture_map():
 
     for side in (512, 2048):
         image = photos.mosaic(side)
-        ours = functools.partial(fastex.texture_map, image, "lbp", window=64, step=4)
         yield Contest(
-            *(
-                "`texture_map`, LBP",
-                f"{side}², window 64, step 4",
-                ours,
-                "scikit-image, `bincount`",
-            ),
-            lambda image=image: functools.partial(peer, image),
-            lambda a, b: cosine(a.ravel(), b.ravel()) > 0.98,
-            15,
+            job='`texture_map`, `"lbp"`',
+            case=f"{side}², window 64, step 4",
+            ours=functools.partial(fastex.texture_map, image, "lbp", window=64, step=4),
+            peer="scikit-image, `bincount`",
+            prepare_peer=lambda image=image: functools.partial(peer, image),
+            agree=lambda a, b: cosine(a.ravel(), b.ravel()) > 0.98,
+            target=15,
         )
