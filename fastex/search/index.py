@@ -85,6 +85,11 @@ class TextureIndex(FeatureModel):
     n_learnt_ : int
         How many images it held when it last learnt.
 
+    References
+    ----------
+    Pavithra, Sree Sharmila and Subbulakshmi, "Texture image classification and retrieval using
+    multi-resolution radial gradient binary pattern", 2021, for search inside a class.
+
     Examples
     --------
     >>> images = np.random.default_rng(0).random((5, 30, 30))

@@ -7,8 +7,10 @@ import pytest
 import tifffile
 from PIL import Image
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Bunch
 
 import fastex
+from fastex.evaluation.measures import Measure
 
 LABELS = np.array(["a"] * 12 + ["b"] * 6)
 GROUPS = np.tile(["x", "y", "z"], 6)
@@ -145,3 +147,25 @@ def test_copies_are_found_whatever_their_dtype_and_whichever_part_chooses_the_ba
         model = fastex.TextureClassifier(fastex.LBP(channel=1, channel_axis=axis))
         with pytest.warns(UserWarning, match="4 copies"):
             fastex.evaluate(model, X, [0, 1] * 4, n_folds=2)
+
+
+class MeanError(Measure):
+    def image_labels(self, y, n_images):
+        return np.arange(n_images) % 2
+
+    def score(self, runs, dataset, k):
+        errors = [abs(model.guess - dataset.y[split.test]).mean() for model, split in runs]
+        return Bunch(error=np.mean(errors))
+
+
+class Guesser(BaseEstimator):
+    def __init__(self, guess=0.0):
+        self.guess = guess
+
+    def evaluation_measure(self):
+        return MeanError()
+
+
+def test_a_model_says_how_it_is_measured(rng):
+    result = fastex.evaluate(Guesser(1.0), rng.random((4, 6, 6)), np.full(4, 0.75), n_folds=2)
+    assert (result.error, result.protocol, result.n_copies) == (0.25, "2 stratified folds", 0)
