@@ -18,8 +18,10 @@ from ..encoding.gmm import DiagonalGMM
 from ..features import patterns
 from ..features.default.transformer import TextureEmbedding
 from ..features.dmd import DMDFisher
+from ..features.dmd.descriptor import MicroBlockDifferences
 from ..features.dmd.pattern import DMDPattern
 from ..features.glcm import GLCM
+from ..features.pooled import DescriptorFisher
 from ..features.table import TextureTable
 from ..io.bands import Layout
 from ..search.class_filing import ClassFiling
@@ -39,6 +41,7 @@ class Row(NamedTuple):
     live_class: type
     parameters: Names
     state: Names = {}  # noqa: RUF012
+    derived: tuple[str, ...] = ()  # Attributes that the constructor works out again.
     keeper: Callable[[Any, Path], FileKeeper] | None = None
 
 
@@ -103,7 +106,13 @@ ROWS: dict[str, Row] = {
         _READING | _given("distance levels value_range properties n_points"),
         _FEATURES | _learnt("glcm lbp"),
     ),
+    "descriptor-fisher": Row(
+        DescriptorFisher,
+        _READING | _given("descriptor n_gaussians power max_samples max_iter random_state"),
+        _FEATURES | _learnt("gmm"),
+    ),
     # Their parts.
+    "dmd-descriptor": Row(MicroBlockDifferences, _given("pattern step"), derived=("side",)),
     "layout": Row(Layout, _given("bands fourth")),
     "dmd-pattern": Row(DMDPattern, _given("pairs projection patch_size block_size")),
     "mixture": Row(
@@ -151,9 +160,9 @@ def take_apart(value: object) -> Record:
     if tag is None:
         raise ValueError(f"cannot save {class_name}, which is not part of fastex: use joblib.dump")
     row = ROWS[tag]
-    tagged = {*row.parameters.values(), *row.state.values()}
+    known = {*row.parameters.values(), *row.state.values(), *row.derived}
     for name in _field_names(value):
-        if name not in tagged:
+        if name not in known:
             raise ValueError(
                 f"cannot save {class_name}.{name}, which has no tag in fastex.saving.tags: "
                 "delete it if it is your own, or use joblib.dump"

@@ -89,3 +89,11 @@ def test_bad_images(classifier, X, message):
 def test_bad_training(model, labels, message):
     with pytest.raises(ValueError, match=message):
         model.fit(TRAIN, labels)
+
+
+def test_groups_reach_only_a_classifier_that_calibrates_by_them(rng):
+    images, y, groups = rng.random((16, 12, 12)), np.arange(16) % 2, np.arange(16) // 4
+    with pytest.raises(ValueError, match="groups must have one label for each"):
+        fastex.TextureClassifier("lbp").fit(images, y, groups[1:])
+    forest = fastex.TextureClassifier("lbp", classifier=fastex.RandomForest(2))
+    assert forest.fit(images, y, groups).score(images, y) == 1

@@ -44,6 +44,23 @@ def test_round_trip(tmp_path, kind, labels):
     np.testing.assert_array_equal(loaded.predict(TRAIN), model.predict(TRAIN), strict=True)
 
 
+def test_a_local_descriptor_is_saved_if_it_is_our_own(tmp_path):
+    class Theirs(fastex.MicroBlockDifferences):
+        pass
+
+    path = tmp_path / "model"
+    model = fastex.DescriptorFisher(fastex.MicroBlockDifferences(step=5), n_gaussians=2).fit(TRAIN)
+    fastex.save(model, path)
+    np.testing.assert_array_equal(fastex.load(path).transform(TRAIN), model.transform(TRAIN))
+
+    shorter = fastex.MicroBlockDifferences(fastex.DMDPattern.random(n_components=3))
+    fastex.save(model.set_params(descriptor=shorter), path)
+    with pytest.raises(ValueError, match="as they were in training"):
+        fastex.load(path).transform(TRAIN)
+    with pytest.raises(ValueError, match=r"Theirs.*joblib"):
+        fastex.save(model.set_params(descriptor=Theirs()), path)
+
+
 def test_large_arrays_are_mapped_and_aligned(saved, classifier, monkeypatch):
     monkeypatch.setattr(archive, "_MAPPED_BYTES", 1000)
     loaded = fastex.load(saved)

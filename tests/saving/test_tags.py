@@ -1,5 +1,6 @@
 """Files name nothing as Python does, and lose nothing."""
 
+import inspect
 import json
 import zipfile
 from pathlib import Path
@@ -59,9 +60,10 @@ def test_no_tag_has_changed():
 def test_every_public_estimator_has_a_row_with_its_parameters():
     public = [getattr(fastex, name) for name in fastex.__all__]
     estimators = {one for one in public if isinstance(one, type) and issubclass(one, BaseEstimator)}
-    for_users_code = {fastex.TextureTransformer, fastex.DescriptorFisher}
-    for live_class in (estimators - for_users_code) | set(FEATURES.values()):
-        assert len(tags.take_apart(live_class()).parameters) == len(live_class().get_params())
+    rows = {row.live_class: row for row in tags.ROWS.values()}
+    for live_class in (estimators - {fastex.TextureTransformer}) | set(FEATURES.values()):
+        parameters = inspect.signature(live_class).parameters
+        assert set(rows[live_class].parameters.values()) == set(parameters)
 
 
 def test_a_rename_changes_no_file(tmp_path, monkeypatch):
