@@ -20,6 +20,7 @@ from .arithmetic import (
     lane_sum,
     lowest_bit,
     maximum,
+    min_rows,
     minimum,
     multiply_add_pairs,
     power,
@@ -44,6 +45,7 @@ from .memory import (
     splat_rows,
     store,
     store_clipped,
+    store_rows,
 )
 from .tile import (
     HAS_FUSED_PRODUCTS,
@@ -89,6 +91,7 @@ __all__ = [
     "load_tile",
     "lowest_bit",
     "maximum",
+    "min_rows",
     "minimum",
     "multiply_add_pairs",
     "pack_pairs",
@@ -103,6 +106,7 @@ __all__ = [
     "sqrt",
     "store",
     "store_clipped",
+    "store_rows",
     "transpose",
     "zeros",
 ]

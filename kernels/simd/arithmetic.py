@@ -254,6 +254,19 @@ def lane_max(_: Any, tile: Tile) -> Any:
 
 
 @operation
+def min_rows(_: Any, tile: Tile, start: Tile) -> Any:
+    """The least of one vector and a column of others, lane by lane. Their NaN are passed over."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        least = vector_at(builder, start, values[1], 0, 0)
+        for row in range(tile.rows):
+            least = _picker("<")(builder, vector_at(builder, tile, values[0], row, 0), least)
+        return cgutils.pack_array(builder, [least])
+
+    return start, emit
+
+
+@operation
 def dot_rows(_: Any, a: Tile, b: Tile) -> Any:
     """``a * b``, summed over the rows."""
 

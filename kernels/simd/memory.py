@@ -285,6 +285,20 @@ def store(_: Any, array: Any, index: Any, tile: Tile) -> Any:
 
 
 @operation
+def store_rows(_: Any, array: Any, index: Any, tile: Tile, stride: Any) -> Any:
+    """Write a column of vectors to rows `stride` apart in a flat array."""
+    result, _ = _storer(array, tile, _Place.store)  # This checks the types.
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = _Place(context, builder, signature, values, tile.lanes)
+        for row in range(tile.rows):
+            start = builder.add(place.index[0], builder.mul(values[3], cgutils.intp_t(row)))
+            place.store([start], vector_at(builder, tile, values[2], row, 0))
+
+    return result, emit
+
+
+@operation
 def store_clipped(_: Any, array: Any, index: Any, tile: Tile) -> Any:
     """Write the part of a tile that lies inside the array."""
 
