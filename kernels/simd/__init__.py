@@ -24,6 +24,7 @@ from .arithmetic import (
     minimum,
     multiply_add_pairs,
     power,
+    reinterpret,
     select,
     sqrt,
 )
@@ -98,6 +99,7 @@ __all__ = [
     "padded",
     "power",
     "rearranger",
+    "reinterpret",
     "repeat_groups",
     "repeat_last",
     "running_sums",

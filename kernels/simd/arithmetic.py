@@ -314,9 +314,11 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 
 @operation
-def _as_floats(_: Any, tile: Tile) -> Any:
-    kind = ir.VectorType(ir.FloatType(), tile.lanes)
-    return _elementwise([tile], lambda builder, a: builder.bitcast(a, kind), types.float32)
+def reinterpret(_: Any, tile: Tile, dtype: Any) -> Any:
+    """The same bits as int32 or float32, as ``ndarray.view`` gives them."""
+    element = ir.FloatType() if isinstance(dtype.dtype, types.Float) else INT32
+    kind = ir.VectorType(element, tile.lanes)
+    return _elementwise([tile], lambda builder, a: builder.bitcast(a, kind), dtype.dtype)
 
 
 @helper
@@ -337,4 +339,4 @@ def exp(x: Any) -> Any:
     rest = fma(cast(twos, np.float32), -math.log(2), x)
     series = fma(fma(fma(rest, 1 / 720, 1 / 120), rest, 1 / 24), rest, 1 / 6)
     series = fma(fma(fma(series, rest, 1 / 2), rest, 1.0), rest, 1.0)
-    return series * _as_floats((twos + 127) << 23)
+    return series * reinterpret((twos + 127) << 23, np.float32)
