@@ -28,7 +28,15 @@ from .arithmetic import (
     select,
     sqrt,
 )
-from .lanes import deal_rows, interleave, pack_pairs, rearranger, repeat_last, running_sums
+from .lanes import (
+    deal_rows,
+    interleave,
+    pack_pairs,
+    rearranger,
+    repeat_last,
+    running_sums,
+    transpose_lanes,
+)
 from .memory import (
     MAX_STRIDE,
     aligned_empty,
@@ -42,6 +50,7 @@ from .memory import (
     load_strided,
     load_tile,
     padded,
+    prefetch,
     repeat_groups,
     splat_rows,
     store,
@@ -98,6 +107,7 @@ __all__ = [
     "pack_pairs",
     "padded",
     "power",
+    "prefetch",
     "rearranger",
     "reinterpret",
     "repeat_groups",
@@ -110,5 +120,6 @@ __all__ = [
     "store_clipped",
     "store_rows",
     "transpose",
+    "transpose_lanes",
     "zeros",
 ]

@@ -138,3 +138,29 @@ def rearranger(orders: list[list[int]]) -> Any:
         return tile, emit
 
     return rearrange
+
+
+@operation
+def transpose_lanes(_: Any, tile: Tile) -> Any:
+    """Transpose the values of a square: a tile of one column, with as many rows as lanes.
+
+    Each round swaps the off-diagonal blocks of one size, which takes one shuffle a vector.
+    """
+    lanes = tile.lanes
+    if (tile.rows, tile.cols) != (lanes, 1):
+        raise TypeError(f"{tile} is not a square of values")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vectors = [vector_at(builder, tile, values[0], *cell) for cell in tile.cells]
+        for doubling in range(lanes.bit_length() - 1):
+            size = 2**doubling
+            upper_picks = [lane + lanes - size if lane & size else lane for lane in range(lanes)]
+            lower_picks = [pick + size for pick in upper_picks]
+            for row in range(lanes):
+                if not row & size:
+                    upper, lower = vectors[row], vectors[row + size]
+                    vectors[row] = shuffle(builder, upper, lower, upper_picks)
+                    vectors[row + size] = shuffle(builder, upper, lower, lower_picks)
+        return cgutils.pack_array(builder, vectors)
+
+    return tile, emit

@@ -315,3 +315,16 @@ def store_clipped(_: Any, array: Any, index: Any, tile: Tile) -> Any:
                 call_llvm(builder, name, ir.VoidType(), [vector, *place.masked(index)])
 
     return _storer(array, tile, write)
+
+
+@operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring one cache line near. Nothing is read, so `index` may lie past the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = _Place(context, builder, signature, values)
+        address = place.pointer(place.index, 0)
+        hints = [INT32(0), INT32(2), INT32(1)]  # For reading, into the second level, as data.
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *hints])
+
+    return types.none, emit
