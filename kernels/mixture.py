@@ -4,7 +4,9 @@ With z = (x − μ_k) / σ_k, the *cost* of component k is Σ z² + bias_k, whic
 up to a constant. Taking z and then its square is two multiply-adds a term, as many as the usual
 matrix product on [x, x²], and it does not cancel in float32.
 
-Few posteriors γ are far from zero, so only those are exponentiated and added to the moments.
+Points are taken a block at a time, each in a lane of its own, so that nothing is ever summed
+across a vector. Few posteriors γ are far from zero. Each component marks its *survivors* in the
+bits of one integer, and adds up only those, in registers.
 """
 
 import math
@@ -13,24 +15,49 @@ from typing import NamedTuple
 import numpy as np
 
 from . import simd
-from .runtime import Array, Output, helper, kernel
+from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
-_TILE_POINTS = 8
-_BLOCK = 32  # Points whose costs are in the first-level cache together.
-_WORD_COLS = 4
-_WORD = _WORD_COLS * LANES  # Components whose survival is held in the bits of one integer.
+_BLOCK = 64  # Points at a time: one for each bit of an integer.
+_BLOCK_VECTORS = _BLOCK // LANES
+
+# A tile of eight vectors of costs hides the latency of a multiply-add, and leaves room in sixteen
+# registers for what goes into it. Half a block wide, it wastes little on the last few points.
+_TILE_POINTS = _BLOCK // 2
+_TILE_VECTORS = _TILE_POINTS // LANES
+_TILE_COMPONENTS = 8 // _TILE_VECTORS
+_LINE = 16  # float32 values in a cache line.
+
+# The vectors of a descriptor that are summed in one pass over the survivors. The wide pass holds
+# the usual 40 values if their two sums fit in registers, and the narrow one spares short ones.
+_WIDE = min(math.ceil(40 / LANES), simd.REGISTERS // 3)
+_NARROW = 16 // LANES
+
 _MAX_COST = 1e30  # Past this, a sum of squares could overflow float32.
+_USUAL_SURVIVORS = 16  # For a point. Room for more is made when it is needed.
+_FAR = 1e100  # A running product gives up its logarithm here, well before float64 overflows.
 
 
 class Packed(NamedTuple):
-    """A mixture as the kernels read it. Rows are padded to whole vectors."""
+    """A mixture as the kernels read it. Rows are padded with zeros to whole vectors."""
 
     centre: Array  # (D,) float64. Points are taken from here, so that float32 keeps their detail.
-    slopes: Array  # Row g·D + d: 1/σ, then −μ/σ, in dimension d for the g-th vector of components.
+    slopes: Array  # Row g·D + d: 1/σ, then −μ/σ, in dimension d for the g-th tile of components.
     biases: Array  # (K,), infinite in the padding.
     rows: Array  # (2K, D): for each component a row of μ, then one of 1/σ.
     log_scale: float  # log(w_k p_k(x)) = log_scale − cost / 2.
+
+
+class _Block(NamedTuple):
+    """What is known of up to `_BLOCK` points."""
+
+    points: Array  # (_BLOCK, D), less the centre.
+    columns: Array  # (D, _BLOCK): the same, transposed.
+    costs: Array  # (K, _BLOCK). A survivor's gives way to its likelihood over the point's largest.
+    least: Array  # (_BLOCK,): each point's least cost, or NaN if it is out of range.
+    scales: Array  # (_BLOCK,): what turns a point's likelihoods into posteriors.
+    survivors: Array  # (K,): a bit for each point.
+    live: Array  # (K,): room to list the components that have survivors in one vector.
 
 
 def pack(weights: Array, means: Array, variances: Array) -> Packed:
@@ -48,58 +75,48 @@ def _pack(weights: Array, means: Array, variances: Array) -> tuple:
     for d in range(n_dims):
         centre[d] = np.float32(centre[d])  # So that float32 points subtract the same value.
 
-    slopes = simd.aligned_zeros(-(-n_components // LANES) * n_dims, 2 * LANES, np.float32)
-    rows = simd.aligned_zeros(2 * n_components, len(centre), np.float32)
-    exact_biases, least = np.empty(n_components), np.inf
+    biases = np.empty(simd.padded(n_components, _TILE_COMPONENTS), np.float32)
+    n_tiles = len(biases) // _TILE_COMPONENTS
+    slopes = simd.aligned_zeros(n_tiles * n_dims, 2 * _TILE_COMPONENTS, np.float32)
+    rows = simd.aligned_zeros(2 * n_components, _padded_width(n_dims), np.float32)
+    exact_biases = np.empty(n_components)
+    least = np.inf
     for k in range(n_components):
-        group, lane = divmod(k, LANES)
-        log_volume, volume = 0.0, 1.0
+        tile, place = divmod(k, _TILE_COMPONENTS)
         for d in range(n_dims):
-            slope, mean = 1 / math.sqrt(variances[k, d]), means[k, d] - centre[d]
-            rows[2 * k, d], rows[2 * k + 1, d] = mean, slope
-            slopes[group * n_dims + d, lane] = slope
-            slopes[group * n_dims + d, LANES + lane] = -mean * slope
-            volume *= variances[k, d]
-            if not 1e-100 < volume < 1e100:  # A logarithm for each term would dominate.
-                log_volume, volume = log_volume + math.log(volume), 1.0
-        exact_biases[k] = log_volume + math.log(volume) - 2 * math.log(weights[k])
+            mean = means[k, d] - centre[d]
+            slope = 1 / math.sqrt(variances[k, d])
+            rows[2 * k, d] = mean
+            rows[2 * k + 1, d] = slope
+            slopes[tile * n_dims + d, place] = slope
+            slopes[tile * n_dims + d, _TILE_COMPONENTS + place] = -mean * slope
+        exact_biases[k] = _log_product(variances[k]) - 2 * math.log(weights[k])
         least = min(least, exact_biases[k])
 
-    biases = np.empty(simd.padded(n_components, _WORD), np.float32)
     for k in range(len(biases)):
         biases[k] = exact_biases[k] - least if k < n_components else np.inf
-    return centre, slopes, biases, rows, -0.5 * (least + n_dims * math.log(2 * math.pi))
+    log_scale = -0.5 * (least + n_dims * math.log(2 * math.pi))
+    return centre, slopes, biases, rows, log_scale
 
 
 @helper
-def _cost_buffers(centre: Array, biases: Array) -> tuple[Array, Array]:
-    costs = simd.aligned_zeros(_BLOCK, len(biases), np.float32)
-    for i in range(_BLOCK):
-        for k in range(0, len(biases), LANES):
-            simd.store(costs, (i, k), simd.load(biases, k))
-    return simd.aligned_zeros(_BLOCK, len(centre), np.float32), costs
+def _padded_width(n_dims: int) -> int:
+    """The length of a row that the passes over the survivors cover wholly."""
+    vectors = _NARROW if n_dims <= _NARROW * LANES else _WIDE
+    return simd.padded(n_dims, vectors * LANES)
 
 
-@helper
-def _fill_costs(
-    points: Array, centre: Array, slopes: Array, biases: Array, block: Array, costs: Array
-) -> None:
-    """Centre up to `_BLOCK` points into `block`, and fill `costs` for them."""
-    n_points, n_dims = points.shape
-    for d in range(0, n_dims, LANES):
-        origin = simd.cast(simd.load(centre, d), points.dtype)
-        for i in range(n_points):
-            centred = simd.load_clipped(points, (i, d), 1, 1) - origin
-            simd.store(block, (i, d), simd.cast(centred, np.float32))
-    for group in range(len(slopes) // n_dims):
-        for i in range(0, n_points, _TILE_POINTS):
-            cost = simd.full(simd.load(biases, group * LANES), _TILE_POINTS, 1)
-            for d in range(n_dims):
-                row = group * n_dims + d
-                x = simd.splat_rows(block, (i, d), _TILE_POINTS, 0)
-                z = simd.fma(x, simd.load(slopes, (row, 0)), simd.load(slopes, (row, LANES)))
-                cost = simd.fma(z, z, cost)
-            simd.store(costs, (i, group * LANES), cost)
+@lean_helper
+def _log_product(factors: Array) -> float:
+    """The sum of the logarithms, of which few are taken, because they are slow."""
+    logarithm = 0.0
+    product = 1.0
+    for i in range(len(factors)):
+        product *= factors[i]
+        if not 1 / _FAR < product < _FAR:
+            logarithm += math.log(product)
+            product = 1.0
+    return logarithm + math.log(product)
 
 
 @kernel
@@ -107,13 +124,13 @@ def log_densities(
     points: Array, centre: Array, slopes: Array, biases: Array, log_scale: float, out: Output
 ) -> None:
     """Fill float64 `out`, (n_points, K), with log(w_k p_k(x))."""
-    block, costs = _cost_buffers(centre, biases)
+    block = _new_block(points.shape[1], len(biases))
     for first in range(0, len(points), _BLOCK):
         some = points[first : first + _BLOCK]
-        _fill_costs(some, centre, slopes, biases, block, costs)
+        _fill_costs(some, centre, slopes, biases, block)
         for i in range(len(some)):
             for k in range(out.shape[1]):
-                out[first + i, k] = log_scale - 0.5 * costs[i, k]
+                out[first + i, k] = log_scale - 0.5 * block.costs[k, i]
 
 
 @kernel
@@ -135,30 +152,31 @@ def moments(
     Sums are float32 inside: pass a few thousand points at a time.
     """
     n_components, n_dims = out_moments.shape[1:]
-    block, costs = _cost_buffers(centre, biases)
-    sums = simd.aligned_zeros(len(rows), len(centre), np.float32)
-    least, totals, queue, shares = _share_buffers(biases)
+    block = _new_block(n_dims, len(biases))
+    sums = simd.aligned_zeros(len(rows), rows.shape[1], np.float32)
+    narrow = simd.full(np.float32(0), 1, _NARROW)
+    wide = simd.full(np.float32(0), 1, _WIDE)
     for k in range(n_components):
         out_counts[k] = 0
 
     log_likelihood = len(points) * log_scale
     for first in range(0, len(points), _BLOCK):
         some = points[first : first + _BLOCK]
-        _fill_costs(some, centre, slopes, biases, block, costs)
-        n_survivors, block_likelihood = _share_out(
-            costs, len(some), cutoff, least, totals, queue, shares
-        )
-        log_likelihood += block_likelihood
-        for j in range(n_survivors):
-            out_counts[np.uint64(queue[1, j])] += shares[j]
-        for d in range(0, n_dims, LANES):
-            for j in range(n_survivors):
-                point, row, posterior = queue[0, j], 2 * queue[1, j], shares[j]
-                z = simd.load(block, (point, d)) - simd.load(rows, (row, d))
-                z *= simd.load(rows, (row + 1, d))
-                simd.store(sums, (row, d), simd.fma(z, posterior, simd.load(sums, (row, d))))
-                spread = simd.fma(simd.fma(z, z, -1.0), posterior, simd.load(sums, (row + 1, d)))
-                simd.store(sums, (row + 1, d), spread)
+        _fill_costs(some, centre, slopes, biases, block)
+        _share_out(block, len(some), cutoff)
+        for i in range(len(some)):
+            log_likelihood -= 0.5 * block.least[i]
+        log_likelihood -= _log_product(block.scales[: len(some)])
+
+        for k in range(n_components):
+            if not block.survivors[k]:
+                continue
+            if n_dims <= _NARROW * LANES:
+                count = _add_survivors(block, rows, k, 0, narrow, sums)
+            else:
+                for d in range(0, n_dims, _WIDE * LANES):
+                    count = _add_survivors(block, rows, k, d, wide, sums)
+            out_counts[k] += count
 
     for k in range(n_components):
         for order in range(2):
@@ -170,93 +188,160 @@ def moments(
 
 @kernel
 def posteriors(points: Array, centre: Array, slopes: Array, biases: Array, cutoff: float) -> tuple:
-    """The posteriors that `moments` keeps: their points and components, (2, n), and values."""
-    block, costs = _cost_buffers(centre, biases)
-    least, totals, queue, shares = _share_buffers(biases)
-    found, count = np.empty((len(points) * len(biases), 2), np.int32), 0
-    values = np.empty(len(found), np.float32)
+    """The posteriors that `moments` keeps: their points and components, (2, n), and values.
+
+    They come a block of points at a time, and within it by component. A point that is not finite,
+    or is out of float32's range, has none.
+    """
+    block = _new_block(points.shape[1], len(biases))
+    capacity = len(points) * min(len(biases), _USUAL_SURVIVORS) + block.costs.size
+    pairs = np.empty((2, capacity), np.int32)
+    values = np.empty((1, capacity), np.float32)
+    count = 0
     for first in range(0, len(points), _BLOCK):
         some = points[first : first + _BLOCK]
-        _fill_costs(some, centre, slopes, biases, block, costs)
-        n_survivors, _ = _share_out(costs, len(some), cutoff, least, totals, queue, shares)
-        for j in range(n_survivors):
-            found[count, 0], found[count, 1], values[count] = (
-                first + queue[0, j],
-                queue[1, j],
-                shares[j],
-            )
-            count += 1
-    return found[:count].T.copy(), values[:count].copy()
+        _fill_costs(some, centre, slopes, biases, block)
+        _share_out(block, len(some), cutoff)
+        if count + block.costs.size > capacity:
+            capacity *= 2
+            pairs = _resized(pairs, count, capacity)
+            values = _resized(values, count, capacity)
+        for k in range(len(biases)):
+            word = block.survivors[k]
+            while word:
+                i = simd.lowest_bit(word)
+                word &= word - 1
+                place = np.uint64(count)
+                pairs[0, place] = first + i
+                pairs[1, place] = k
+                values[0, place] = _posterior(block, k, i)
+                count += 1
+    return _resized(pairs, count, count), _resized(values, count, count)[0]
 
 
 @helper
-def _share_buffers(biases: Array) -> tuple[Array, Array, Array, Array]:
-    capacity = _BLOCK * len(biases) + LANES
-    least, totals = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
-    return least, totals, np.empty((3, capacity), np.int64), np.zeros(capacity, np.float32)
+def _resized(table: Array, n_used: int, length: int) -> Array:
+    """A table with rows of a new `length`, which start with the first `n_used` values of these."""
+    out = np.empty((len(table), length), table.dtype)
+    for row in range(len(table)):
+        for j in range(n_used):
+            out[row, j] = table[row, j]
+    return out
 
 
 @helper
-def _share_out(
-    costs: Array,
-    n_points: int,
-    cutoff: float,
-    least: Array,
-    totals: Array,
-    queue: Array,
-    shares: Array,
-) -> tuple[int, float]:
-    """List the surviving posteriors of a block. Return their number, and the log-likelihood."""
-    for i in range(n_points):
-        least[i], totals[i] = _least_cost(costs, i), 0
-        if not least[i] < _MAX_COST:
-            return 0, np.nan
-    n_survivors = _list_survivors(costs, least[:n_points], -2 * math.log(cutoff), queue, shares)
-    for j in range(0, n_survivors, LANES):
-        simd.store(shares, j, simd.exp(simd.load(shares, j) * -0.5))
-    for j in range(n_survivors):
-        totals[np.uint64(queue[0, j])] += shares[j]
-
-    log_likelihood, product = 0.0, 1.0
-    for i in range(n_points):
-        log_likelihood -= 0.5 * least[i]
-        product *= totals[i]
-        totals[i] = np.float32(1) / totals[i]
-    for j in range(n_survivors):
-        shares[j] *= totals[np.uint64(queue[0, j])]
-    return n_survivors, log_likelihood + math.log(product)
+def _new_block(n_dims: int, n_components: int) -> _Block:
+    width = _padded_width(n_dims)
+    return _Block(
+        points=simd.aligned_zeros(_BLOCK, width, np.float32),
+        columns=simd.aligned_empty(width, _BLOCK, np.float32),
+        costs=simd.aligned_empty(n_components, _BLOCK, np.float32),
+        least=np.empty(_BLOCK, np.float32),
+        scales=np.empty(_BLOCK, np.float32),
+        survivors=np.empty(n_components, np.int64),
+        live=np.empty(n_components, np.int64),
+    )
 
 
-@helper
-def _least_cost(costs: Array, point: int) -> float:
-    least = simd.load(costs, (point, 0))
-    for k in range(LANES, costs.shape[1], LANES):
-        least = simd.minimum(simd.load(costs, (point, k)), least)
-    return simd.lane_min(least)[0]
+@lean_helper
+def _fill_costs(points: Array, centre: Array, slopes: Array, biases: Array, block: _Block) -> None:
+    """Take up to `_BLOCK` points into `block`, and fill in their costs."""
+    n_points, n_dims = points.shape
+    for d in range(0, n_dims, LANES):
+        origin = simd.cast(simd.load(centre, d), points.dtype)
+        for i in range(n_points):
+            centred = simd.load_clipped(points, (i, d), 1, 1) - origin
+            simd.store(block.points, (i, d), simd.cast(centred, np.float32))
+        for i in range(0, simd.padded(n_points, _TILE_POINTS), LANES):
+            square = simd.load_tile(block.points, (i, d), LANES, 1)
+            simd.store(block.columns, (d, i), simd.transpose_lanes(square))
+
+    zeros = simd.full(np.float32(0), 1, _TILE_VECTORS)
+    n_tiles = len(biases) // _TILE_COMPONENTS
+    for tile in range(n_tiles):
+        # Memory is idle here, so each tile fetches its share of the points that come next.
+        for i in range(_BLOCK + tile, 2 * _BLOCK, n_tiles):
+            for d in range(0, n_dims, _LINE):
+                simd.prefetch(points, (i, d))
+
+        k = tile * _TILE_COMPONENTS
+        for i in range(0, n_points, _TILE_POINTS):
+            cost = simd.splat_rows(biases, k, _TILE_COMPONENTS, 1) + zeros
+            for d in range(n_dims):
+                row = tile * n_dims + d
+                slope = simd.splat_rows(slopes, (row, 0), _TILE_COMPONENTS, 1)
+                offset = simd.splat_rows(slopes, (row, _TILE_COMPONENTS), _TILE_COMPONENTS, 1)
+                z = simd.fma(simd.load_like(block.columns, (d, i), zeros), slope, offset)
+                cost = simd.fma(z, z, cost)
+            simd.store(block.costs, (k, i), cost)
 
 
-@helper
-def _list_survivors(costs: Array, least: Array, margin: float, queue: Array, excess: Array) -> int:
-    """List the costs within `margin` of each point's least, and return how many there are.
+@lean_helper
+def _share_out(block: _Block, n_points: int, cutoff: float) -> None:
+    """From a block's costs, find the survivors and what their posteriors are made of."""
+    _, _, costs, least, scales, survivors, live = block
+    _find_least(costs, n_points, least)
+    margin = np.float32(-2 * math.log(cutoff))
+    for k in range(len(costs)):
+        survivors[k] = 0
 
-    ``queue[0]`` gets their points, ``queue[1]`` their components and `excess` their distance
-    from the least. Which survive is unpredictable, so nothing branches on it: a word of survivors
-    gives up one bit and goes to the back of the queue, which grows only if bits remain.
-    """
-    one, head, tail = np.uint64(1), np.uint64(0), np.uint64(0)
-    for point in range(len(least)):
-        for k in range(0, costs.shape[1], _WORD):
-            above = simd.load_tile(costs, (point, k), 1, _WORD_COLS) - least[point]
-            word = simd.bits(above <= margin)
-            queue[0, tail], queue[1, tail], queue[2, tail] = point, k, word
-            tail += np.uint64(word != 0)
-    while head < tail:
-        point, k, word = queue[0, head], queue[1, head], queue[2, head]
-        rest = word & (word - 1)
-        queue[0, tail], queue[1, tail], queue[2, tail] = point, k, rest
-        tail += np.uint64(rest != 0)
-        k += simd.lowest_bit(word)
-        queue[1, head] = k
-        excess[head] = costs[np.uint64(point), np.uint64(k)] - least[np.uint64(point)]
-        head += one
-    return int(np.int64(tail))
+    for i in range(0, n_points, LANES):
+        lowest = simd.load(least, i)
+        # Most vectors have no survivor. Which do is unpredictable, so nothing branches on it.
+        n_live = np.uint64(0)
+        for k in range(len(costs)):
+            word = simd.bits(simd.load(costs, (k, i)) - lowest <= margin)
+            survivors[k] |= word << i
+            live[n_live] = k
+            n_live += np.uint64(word != 0)
+
+        total = simd.full(np.float32(0), 1, 1)
+        for j in range(n_live):
+            k = live[j]
+            excess = simd.load(costs, (k, i)) - lowest
+            likelihood = simd.exp(simd.minimum(excess, margin) * -0.5)
+            simd.store(costs, (k, i), likelihood)
+            total += simd.select(excess <= margin, likelihood, 0.0)
+        simd.store(scales, i, 1.0 / total)
+
+
+@lean_helper
+def _find_least(costs: Array, n_points: int, least: Array) -> None:
+    """Fill in each point's least cost. Where that is NaN, nothing survives."""
+    lowest = simd.full(np.float32(np.inf), 1, _BLOCK_VECTORS)
+    for k in range(len(costs)):
+        lowest = simd.minimum(simd.load_like(costs, (k, 0), lowest), lowest)
+    simd.store(least, 0, simd.select(lowest < _MAX_COST, lowest, np.nan))
+    for i in range(n_points, _BLOCK):
+        least[i] = np.nan
+
+
+@lean_helper
+def _posterior(block: _Block, k: int, point: int) -> float:
+    i = np.uint64(point)
+    return block.costs[np.uint64(k), i] * block.scales[i]
+
+
+@lean_helper
+def _add_survivors(
+    block: _Block, rows: Array, k: int, d: int, zeros: simd.Values, sums: Array
+) -> np.float32:
+    """Add component `k`'s terms to `sums`, from dimension `d` and as wide as `zeros`. Return Σγ."""
+    mean = simd.load_like(rows, (2 * k, d), zeros)
+    slope = simd.load_like(rows, (2 * k + 1, d), zeros)
+    firsts = seconds = zeros
+    count = np.float32(0)
+    word = block.survivors[k]
+    while word:
+        i = simd.lowest_bit(word)
+        word &= word - 1
+        posterior = _posterior(block, k, i)
+        z = (simd.load_like(block.points, (i, d), zeros) - mean) * slope
+        weighted = z * posterior
+        firsts += weighted
+        seconds = simd.fma(weighted, z, seconds)
+        count += posterior
+    seconds -= count
+    simd.store(sums, (2 * k, d), simd.load_like(sums, (2 * k, d), zeros) + firsts)
+    simd.store(sums, (2 * k + 1, d), simd.load_like(sums, (2 * k + 1, d), zeros) + seconds)
+    return count

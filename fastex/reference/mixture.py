@@ -27,7 +27,7 @@ def fisher_terms(
     points: Array, gaussians: Gaussians, weights: Array, stretch: float = 1, cutoff: float = 0
 ) -> Array:
     """The (2, K, D) terms of weighted points, without posteriors under `cutoff` of the largest."""
-    posteriors = softmax(_log_densities(points, gaussians), axis=1)
+    posteriors = softmax(log_densities(points, gaussians), axis=1)
     posteriors[posteriors < cutoff * posteriors.max(axis=1, keepdims=True)] = 0
     posteriors *= (weights / posteriors.sum(axis=1))[:, None]
     terms = np.zeros((2, *gaussians.means.shape))
@@ -59,7 +59,7 @@ class DiagonalGMM(MixtureEstimator):
         gaussians = _start(points, self.n_components, floor, generator)
         self.lower_bound_, self.n_iter_, self.converged_ = -np.inf, 0, False
         while self.n_iter_ < self.max_iter and not self.converged_:
-            densities = _log_densities(points, gaussians)
+            densities = log_densities(points, gaussians)
             gaussians = _maximise(points, softmax(densities, axis=1), floor)
             previous, self.lower_bound_ = self.lower_bound_, logsumexp(densities, axis=1).mean()
             self.converged_ = abs(self.lower_bound_ - previous) < self.tol
@@ -80,10 +80,10 @@ class DiagonalGMM(MixtureEstimator):
         return self._log_densities(X).argmax(axis=1)
 
     def _log_densities(self, X: Any) -> Array:
-        return _log_densities(self._valid_points(X), valid_gaussians(self))
+        return log_densities(self._valid_points(X), valid_gaussians(self))
 
 
-def _log_densities(points: Array, gaussians: Gaussians) -> Array:
+def log_densities(points: Array, gaussians: Gaussians) -> Array:
     """log(w_k p_k(x)), as (n_points, K)."""
     columns = [
         np.log(weight) - ((points - mean) ** 2 / variance + np.log(2 * np.pi * variance)).sum(1) / 2
@@ -130,7 +130,7 @@ def _start(points: Array, k: int, floor: Array, generator: np.random.Generator) 
         means = start.means
     for _ in range(parameters.WARM_UP_STEPS if len(points) > size else 0):
         sample = _sample(points, size, generator)
-        start = _maximise(sample, softmax(_log_densities(sample, start), axis=1), floor)
+        start = _maximise(sample, softmax(log_densities(sample, start), axis=1), floor)
     return start
 
 
