@@ -7,13 +7,12 @@ matrix counts a pair once, in the cell with i ≤ j, and stands for the symmetri
 import numpy as np
 
 from . import simd
-from .runtime import Array, Output, helper, kernel
-from .simd import LANES
+from .runtime import Array, Output, helper, kernel, lean_helper
+from .simd import LANES, Values
 
-# Neighbours are often equal, and would wait on one counter. So counting takes turns among the rows
-# of a few offsets, and among far-apart runs of them. More offsets would crowd the cache.
+# Neighbours are often equal, and would wait on one counter. So counting takes turns between the
+# rows of two offsets. More would gain nothing, and crowd the cache.
 _OFFSETS_AT_ONCE = 2
-_RUNS = 8
 
 
 @kernel
@@ -24,7 +23,7 @@ def quantise(
     quantise_row(values, low, span, n_levels, slack, out)
 
 
-@helper
+@lean_helper
 def quantise_row(
     values: Array, low: float, span: float, n_levels: int, slack: float, out: Array
 ) -> None:
@@ -41,7 +40,7 @@ def quantise_row(
         simd.store_clipped(out, i, simd.cast(simd.cast(level, np.int32), np.int16))
 
 
-@helper
+@lean_helper
 def label_row(
     first: Array,
     second: Array,
@@ -56,17 +55,31 @@ def label_row(
     The cell (i, j) is at ``origin + i * row_stride + j * col_stride``.
     """
     least = simd.full(np.int32(0), 1, 1)
-    for x in range(0, len(out), LANES):
-        i = simd.cast(simd.load_clipped(first, x, 1, 1), np.int32)
-        j = simd.cast(simd.load_clipped(second, x, 1, 1), np.int32)
-        low = simd.minimum(i, j)
-        if is_folded:
-            j = simd.maximum(i, j)
-            i = low
-        place = i * row_stride + j * col_stride + origin
-        simd.store_clipped(out, x, simd.select(low < 0, -1, place))
-        least = simd.minimum(least, low)
-    return simd.lane_min(least)[0] == 0
+    n_whole = len(out) // LANES * LANES
+    for x in range(0, n_whole, LANES):
+        i = simd.load(first, x)
+        j = simd.load(second, x)
+        places = _places(i, j, is_folded, origin, row_stride, col_stride)
+        simd.store(out, x, places)
+        least = simd.minimum(least, places)
+    i = simd.load_clipped(first, n_whole, 1, 1)
+    j = simd.load_clipped(second, n_whole, 1, 1)
+    places = _places(i, j, is_folded, origin, row_stride, col_stride)
+    simd.store_clipped(out, n_whole, places)
+    return simd.lane_min(simd.minimum(least, places))[0] == 0
+
+
+@helper
+def _places(
+    first: Values, second: Values, is_folded: bool, origin: int, row_stride: int, col_stride: int
+) -> Values:
+    i = simd.cast(first, np.int32)
+    j = simd.cast(second, np.int32)
+    low = simd.minimum(i, j)
+    if is_folded:
+        j = simd.maximum(i, j)
+        i = low
+    return simd.select(low < 0, -1, i * row_stride + j * col_stride + origin)
 
 
 @helper
@@ -121,14 +134,14 @@ def count_pairs(
             _count_labels(labels, n_labels, is_whole, out)
 
 
-@helper
+@lean_helper
 def _count_labels(labels: Array, n_labels: int, is_whole: bool, out: Array) -> None:
     one = out.dtype.type(1)
-    run_length = n_labels // _RUNS if is_whole else 0
-    for x in range(run_length):
-        for run in range(_RUNS):
-            out[np.uint32(labels[np.uint64(run * run_length + x)])] += one
-    for x in range(np.uint64(_RUNS * run_length), np.uint64(n_labels)):
+    half = n_labels // 2 if is_whole else 0
+    for x in range(half):
+        out[np.uint32(labels[x])] += one
+        out[np.uint32(labels[np.uint64(half + x)])] += one
+    for x in range(np.uint64(2 * half), np.uint64(n_labels)):
         if labels[x] >= 0:
             out[np.uint32(labels[x])] += one
 
@@ -146,7 +159,7 @@ def squared_steps(pixels: Array, n_rows: int, dy: int, dx: int) -> tuple:
     return total, n_pairs
 
 
-@helper
+@lean_helper
 def row_squared_steps(first: Array, second: Array) -> tuple:
     """Σ (a − b)², and the count, of the pairs without NaN in two rows of one length."""
     total = simd.full(0.0, 1, 1)

@@ -9,15 +9,12 @@ cell (i, j). A folded matrix shares each value equally between its cell and the 
 
 import math
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
 from . import simd
-from .runtime import Array, Output, helper, kernel
-from .simd import LANES
-
-type Tile = Any  # A vector of float64, from `simd`.
+from .runtime import Array, Output, helper, kernel, lean_helper
+from .simd import LANES, Values
 
 
 class Property(IntEnum):
@@ -91,7 +88,7 @@ def properties(matrices: Array, is_folded: bool, wanted: Array, out: Output) -> 
     places = np.empty((n_slots, capacity), np.int32)
     values = np.empty((n_slots, capacity), matrices.dtype)
     lengths = np.zeros(n_slots, np.uint32)
-    marginals = np.zeros((n_slots, 4 * n_levels), np.int64)
+    marginals = new_marginals(n_slots, n_levels)
     sums = np.zeros((N_SUMS, simd.padded(out.shape[1], LANES)))
     needs = needed_entropies(wanted)
 
@@ -131,6 +128,12 @@ def level_bits(n_levels: int) -> int:
 
 
 @helper
+def new_marginals(n_matrices: int, n_levels: int) -> Array:
+    """Room for each matrix's counts by level, by |i − j| and by i + j, in whole words."""
+    return np.zeros((n_matrices, 3, simd.padded(2 * n_levels, 64)), np.int64)
+
+
+@helper
 def needed_entropies(wanted: Array) -> tuple:
     """Whether these properties need the entropy of the cells, and those of the marginals."""
     needs_cells = False
@@ -143,14 +146,14 @@ def needed_entropies(wanted: Array) -> tuple:
     return needs_cells, needs_marginals
 
 
-@helper
+@lean_helper
 def add_cells(
     cells: tuple, is_folded: bool, needs: tuple, marginals: Array, sums: Array, matrix: int
 ) -> None:
     """Add a list of filled cells to one column of `sums`, which `close_sums` completes.
 
     `cells` has their places, as ``i << shift | j``, their values, and the shift. `needs` is from
-    `needed_entropies`. `marginals` gets L counts by level, L by |i − j|, and 2L by i + j.
+    `needed_entropies`. `marginals` is one matrix's part of `new_marginals`.
     """
     places, values, shift = cells
     needs_cells, needs_marginals = needs
@@ -167,18 +170,17 @@ def add_cells(
             terms += _n_log_n(values[index])
         sums[CELL_BITS, matrix] -= terms
     if needs_marginals:
-        n_levels = len(marginals) // 4
         for index in range(len(places)):
             i = places[index] >> shift
             j = places[index] & col_mask
             count = np.int64(values[index])
-            marginals[np.uint64(i)] += count
-            marginals[np.uint64(j)] += count
-            marginals[np.uint64(n_levels + abs(i - j))] += count
-            marginals[np.uint64(2 * n_levels + i + j)] += count
+            marginals[0, np.uint64(i)] += count
+            marginals[0, np.uint64(j)] += count
+            marginals[1, np.uint64(abs(i - j))] += count
+            marginals[2, np.uint64(i + j)] += count
 
 
-@helper
+@lean_helper
 def _add_moments(cells: tuple, is_folded: bool, sums: Array, matrix: int) -> None:
     """Add the terms that need no logarithm."""
     places, values, shift = cells
@@ -220,7 +222,7 @@ def _add_moments(cells: tuple, is_folded: bool, sums: Array, matrix: int) -> Non
     sums[CELL_BITS, matrix] += simd.lane_sum(shared)[0]
 
 
-@helper
+@lean_helper
 def close_sums(is_folded: bool, needs: tuple, marginals: Array, sums: Array, matrix: int) -> None:
     """Complete a column of `sums` once all of its cells are in, and clear `marginals`."""
     count = sums[COUNT, matrix]
@@ -233,31 +235,34 @@ def close_sums(is_folded: bool, needs: tuple, marginals: Array, sums: Array, mat
         sums[COL_SQUARES, matrix] = sums[ROW_SQUARES, matrix]
     _, needs_marginals = needs
     if needs_marginals:
-        n_levels = len(marginals) // 4
-        level_terms = _take_terms(marginals, 0, n_levels)
+        level_terms = _take_terms(marginals, 0)
         sums[LEVEL_BITS, matrix] = (_n_log_n(2 * count) - level_terms) / 2  # Two levels a pair.
-        sums[STEP_BITS, matrix] = whole - _take_terms(marginals, n_levels, 2 * n_levels)
-        sums[SUM_BITS, matrix] = whole - _take_terms(marginals, 2 * n_levels, 4 * n_levels)
+        sums[STEP_BITS, matrix] = whole - _take_terms(marginals, 1)
+        sums[SUM_BITS, matrix] = whole - _take_terms(marginals, 2)
 
 
-@helper
-def _take_terms(counts: Array, start: int, stop: int) -> float:
-    """Σ n log₂ n over a run of counts, which are then cleared."""
+@lean_helper
+def _take_terms(marginals: Array, row: int) -> float:
+    """Σ n log₂ n over a row of counts, which are then cleared."""
     terms = 0.0
-    for index in range(np.uint64(start), np.uint64(stop)):
-        terms += _n_log_n(counts[index])
-        counts[index] = 0
+    for start in range(0, marginals.shape[1], 64):
+        word = simd.bits(simd.load_tile(marginals, (row, start), 1, WORD_COLS) != 0)
+        while word:
+            index = np.uint64(start + simd.lowest_bit(word))
+            word &= word - 1
+            terms += _n_log_n(marginals[row, index])
+            marginals[row, index] = 0
     return terms
 
 
-@helper
+@lean_helper
 def _n_log_n(n: float) -> float:
     if 0 <= n < len(_N_LOG_N) and n == int(n):
         return _N_LOG_N[np.uint64(n)]
     return n * math.log2(n)
 
 
-@helper
+@lean_helper
 def write_properties(sums: Array, wanted: Array, count_if_empty: float, out: Array) -> None:
     """Fill `out`, (k, n), with each wanted `Property`. `sums` is padded to whole vectors."""
     for k in range(len(wanted)):
@@ -267,8 +272,8 @@ def write_properties(sums: Array, wanted: Array, count_if_empty: float, out: Arr
             simd.store_clipped(out, (k, at), _property(wanted[k], sums, at, count))
 
 
-@helper
-def _property(number: int, sums: Array, at: int, count: Tile) -> Tile:
+@lean_helper
+def _property(number: int, sums: Array, at: int, count: Values) -> Values:
     """One property of the matrices from `at` on. Entropies are in bits.
 
     The sum average and the measures of information are those of a symmetric matrix.
@@ -317,13 +322,13 @@ def _property(number: int, sums: Array, at: int, count: Tile) -> Tile:
     return simd.select(is_flat, 1.0, correlation)
 
 
-@helper
-def _entropy(sums: Array, row: int, at: int, count: Tile) -> Tile:
+@lean_helper
+def _entropy(sums: Array, row: int, at: int, count: Values) -> Values:
     return simd.maximum(0.0, simd.load(sums, (row, at)) / count)
 
 
 @helper
-def _variance(total: Tile, squares: Tile, count: Tile) -> Tile:
+def _variance(total: Values, squares: Values, count: Values) -> Values:
     """From Σx and Σx². Moving them to the whole number nearest the mean first loses nothing."""
     inverse = 1.0 / count
     centre = (total * inverse + _ROUNDER) - _ROUNDER
@@ -333,7 +338,7 @@ def _variance(total: Tile, squares: Tile, count: Tile) -> Tile:
 
 
 @helper
-def _one_less_decay(x: Tile) -> Tile:
+def _one_less_decay(x: Values) -> Values:
     """1 − e⁻ˣ, to a few rounding errors even if `x` is tiny. LLVM has no vector `expm1`."""
     x = x * 0.5**_HALVINGS
     series = simd.full(1.0, 1, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from . import haralick, simd
 from .cooccurrence import label_row, quantise_row, row_squared_steps
 from .haralick import WORD_COLS
-from .runtime import Array, Output, helper, kernel
+from .runtime import Array, Output, kernel, lean_helper
 from .simd import LANES
 
 
@@ -80,7 +80,7 @@ def properties(
     labels = np.empty(longest + 64, np.int32)
     places = np.empty(longest + 1, np.int32)
     values = np.empty(longest, np.uint32)
-    marginals = np.zeros(4 * n_levels, np.int64)
+    marginals = haralick.new_marginals(1, n_levels)[0]
     sums = np.zeros((haralick.N_SUMS, simd.padded(out.shape[1], LANES)))
     needs = haralick.needed_entropies(wanted)
     shift = haralick.level_bits(n_levels)
@@ -120,7 +120,7 @@ def properties(
     haralick.write_properties(sums, wanted, np.nan, out)
 
 
-@helper
+@lean_helper
 def _list_cells(
     labels: Array, n_labels: int, counts: Array, places: Array, values: Array
 ) -> np.int64:

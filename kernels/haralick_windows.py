@@ -11,7 +11,7 @@ import numpy as np
 
 from . import haralick, simd
 from .haralick import Property
-from .runtime import Array, Output, helper, kernel
+from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
 # A counter holds ``_N_KINDS * count + kind``, which is its place in the tables of terms.
@@ -102,7 +102,7 @@ def slide(
         _write_row(values, out[row])
 
 
-@helper
+@lean_helper
 def _add_row(
     grey: Array, y: int, dy: int, dx: int, sign: float, rounder: float, columns: Array, first: int
 ) -> None:
@@ -120,7 +120,7 @@ def _add_row(
             simd.store(columns, at, simd.fma(weight, pair_terms[moment], simd.load(columns, at)))
 
 
-@helper
+@lean_helper
 def _add_across(columns: Array, first: int, n_boxes: int, width: int, boxes: Array) -> None:
     """Sum each run of `width` columns."""
     for left in range(0, n_boxes, LANES):
@@ -130,7 +130,7 @@ def _add_across(columns: Array, first: int, n_boxes: int, width: int, boxes: Arr
         simd.store(boxes, (0, left), total)
 
 
-@helper
+@lean_helper
 def _write_moments(boxes: Array, lefts: Array, sums: Array) -> None:
     """Fill in the sums that follow from each window's box."""
     if lefts[-1] >= len(lefts):  # Not every box is a window.
@@ -164,7 +164,7 @@ def _new_counters(n_levels: int) -> Array:
     return counters
 
 
-@helper
+@lean_helper
 def _list_places(
     turned: Array,
     top: int,
@@ -200,7 +200,7 @@ def _list_places(
                 simd.store(places, (4, at), simd.select(is_gap, 4, both))
 
 
-@helper
+@lean_helper
 def _slide_row(
     places: Array,
     lefts: Array,
@@ -251,7 +251,7 @@ def _slide_row(
             sums[haralick.SUM_BITS, col] = (terms[count] - boths) * unit
 
 
-@helper
+@lean_helper
 def _add_one(counters: Array, place: int) -> np.uint32:
     """Count one more, and return what the counter held."""
     state = counters[np.uint32(place)]
@@ -259,7 +259,7 @@ def _add_one(counters: Array, place: int) -> np.uint32:
     return state
 
 
-@helper
+@lean_helper
 def _take_one(counters: Array, place: int) -> np.uint32:
     """Count one fewer, and return what the counter holds."""
     state = np.uint32(counters[np.uint32(place)] - _N_KINDS)
@@ -267,7 +267,7 @@ def _take_one(counters: Array, place: int) -> np.uint32:
     return state
 
 
-@helper
+@lean_helper
 def _write_row(values: Array, out: Array) -> None:
     """Turn `values`, (n_offsets, k, n_cols), which it spoils, into `out`, (n_cols, k, m)."""
     n_offsets, n_wanted, n_cols = values.shape
