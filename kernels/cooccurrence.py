@@ -10,9 +10,13 @@ from . import simd
 from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES, Values
 
+# Whether a matrix is folded, where its first cell lies, and its strides by row and by column.
+type Layout = tuple[bool, int, int, int]
+
 # Neighbours are often equal, and would wait on one counter. So counting takes turns between the
 # rows of two offsets. More would gain nothing, and crowd the cache.
 _OFFSETS_AT_ONCE = 2
+_PAIRS_AT_ONCE = 512  # Short rows are labelled together, so that the counting loop runs long.
 
 
 @kernel
@@ -41,38 +45,30 @@ def quantise_row(
 
 
 @lean_helper
-def label_row(
-    first: Array,
-    second: Array,
-    is_folded: bool,
-    origin: int,
-    row_stride: int,
-    col_stride: int,
-    out: Array,
-) -> bool:
-    """Fill int32 `out` with the place of each pair's cell, or −1. Return whether there is no gap.
+def label_run(
+    grey: Array, first: int, second: int, length: int, layout: Layout, out: Array, at: int
+) -> Values:
+    """Write the places of the cells of a run of pairs, or −1 at a gap, from ``out[at]`` on.
 
-    The cell (i, j) is at ``origin + i * row_stride + j * col_stride``.
+    The pairs begin at `first` and `second` in flat `grey`. Up to a vector of junk may follow them
+    in `out`. The result has a value below zero if there is a gap, and perhaps if one lies beyond.
     """
     least = simd.full(np.int32(0), 1, 1)
-    n_whole = len(out) // LANES * LANES
-    for x in range(0, n_whole, LANES):
-        i = simd.load(first, x)
-        j = simd.load(second, x)
-        places = _places(i, j, is_folded, origin, row_stride, col_stride)
-        simd.store(out, x, places)
+    last = max(length - 1, 0) // LANES * LANES
+    for x in range(0, last, LANES):
+        places = _places(simd.load(grey, first + x), simd.load(grey, second + x), layout)
+        simd.store(out, at + x, places)
         least = simd.minimum(least, places)
-    i = simd.load_clipped(first, n_whole, 1, 1)
-    j = simd.load_clipped(second, n_whole, 1, 1)
-    places = _places(i, j, is_folded, origin, row_stride, col_stride)
-    simd.store_clipped(out, n_whole, places)
-    return simd.lane_min(simd.minimum(least, places))[0] == 0
+    i = simd.load_clipped(grey, first + last, 1, 1)
+    j = simd.load_clipped(grey, second + last, 1, 1)
+    places = _places(i, j, layout)
+    simd.store_clipped(out, at + last, places)
+    return simd.minimum(least, places)
 
 
 @helper
-def _places(
-    first: Values, second: Values, is_folded: bool, origin: int, row_stride: int, col_stride: int
-) -> Values:
+def _places(first: Values, second: Values, layout: Layout) -> Values:
+    is_folded, origin, row_stride, col_stride = layout
     i = simd.cast(first, np.int32)
     j = simd.cast(second, np.int32)
     low = simd.minimum(i, j)
@@ -82,23 +78,37 @@ def _places(
     return simd.select(low < 0, -1, i * row_stride + j * col_stride + origin)
 
 
-@helper
-def paired_rows(plane: Array, y: int, dy: int, dx: int) -> tuple:
-    """The first and the second pixel of each pair whose upper pixel is in row `y`."""
-    width = max(plane.shape[1] - abs(dx), 0)
-    first = plane[y + max(-dy, 0), max(-dx, 0) :]
-    second = plane[y + max(dy, 0), max(dx, 0) :]
-    return first[:width], second[:width]
+@lean_helper
+def _label_rows(
+    grey: Array,
+    width: int,
+    top: int,
+    bottom: int,
+    dy: int,
+    dx: int,
+    layout: Layout,
+    out: Array,
+    at: int,
+) -> tuple:
+    """Label the pairs whose upper pixel is in some rows of flat `grey`, from ``out[at]`` on.
+
+    Return where they end, and whether there is surely no gap.
+    """
+    least = simd.full(np.int32(0), 1, 1)
+    length = width - abs(dx)
+    for y in range(top, bottom if length > 0 else top):
+        first = (y + max(-dy, 0)) * width + max(-dx, 0)
+        second = first + dy * width + dx
+        least = simd.minimum(least, label_run(grey, first, second, length, layout, out, at))
+        at += length
+    return at, simd.lane_min(least)[0] == 0
 
 
 @kernel
 def label_pairs(grey: Array, dy: int, dx: int, n_levels: int, out: Output) -> None:
     """Fill int32 `out`, (H − |dy|, W − |dx|), with each pair's folded cell, or −1 at a gap."""
-    for y in range(len(out)):
-        first, second = paired_rows(grey, y, dy, dx)
-        label_row(
-            first, second, is_folded=True, origin=0, row_stride=n_levels, col_stride=1, out=out[y]
-        )
+    folded = True, 0, n_levels, 1
+    _label_rows(grey.reshape(-1), grey.shape[1], 0, len(out), dy, dx, folded, out.reshape(-1), 0)
 
 
 @kernel
@@ -116,21 +126,23 @@ def count_pairs(
 
     The strides are those of an (n_offsets, L, L) array that lies in `out`.
     """
-    labels = np.empty(_OFFSETS_AT_ONCE * grey.shape[1], np.int32)
+    height, width = grey.shape
+    pixels = grey.reshape(-1)
+    rows_at_once = _PAIRS_AT_ONCE // (width + 1) + 1
+    labels = np.empty(_OFFSETS_AT_ONCE * rows_at_once * width + LANES, np.int32)
     for start in range(0, len(offsets), _OFFSETS_AT_ONCE):
-        for y in range(min(n_rows, len(grey))):
+        for top in range(0, min(n_rows, height), rows_at_once):
             n_labels = 0
             is_whole = True
             for index in range(start, min(start + _OFFSETS_AT_ONCE, len(offsets))):
                 dy = offsets[index, 0]
-                if y + abs(dy) < len(grey):
-                    first, second = paired_rows(grey, y, dy, offsets[index, 1])
-                    row = labels[n_labels : n_labels + len(first)]
-                    origin = index * matrix_stride
-                    is_whole &= label_row(
-                        first, second, is_folded, origin, row_stride, col_stride, row
-                    )
-                    n_labels += len(row)
+                dx = offsets[index, 1]
+                bottom = min(top + rows_at_once, n_rows, height - abs(dy))
+                layout = is_folded, index * matrix_stride, row_stride, col_stride
+                n_labels, has_no_gap = _label_rows(
+                    pixels, width, top, bottom, dy, dx, layout, labels, n_labels
+                )
+                is_whole &= has_no_gap
             _count_labels(labels, n_labels, is_whole, out)
 
 
@@ -151,8 +163,10 @@ def squared_steps(pixels: Array, n_rows: int, dy: int, dx: int) -> tuple:
     """Σ (a − b)², and the count, of the pairs without NaN whose upper pixel is in `n_rows`."""
     total = 0.0
     n_pairs = 0.0
+    length = max(pixels.shape[1] - abs(dx), 0)
     for y in range(min(n_rows, len(pixels) - abs(dy))):
-        first, second = paired_rows(pixels, y, dy, dx)
+        first = pixels[y + max(-dy, 0), max(-dx, 0) :][:length]
+        second = pixels[y + max(dy, 0), max(dx, 0) :][:length]
         row_total, row_pairs = row_squared_steps(first, second)
         total += row_total
         n_pairs += row_pairs

@@ -7,7 +7,7 @@ is then one distance along it. Only the cells that a region fills are read and c
 import numpy as np
 
 from . import haralick, simd
-from .cooccurrence import label_row, quantise_row, row_squared_steps
+from .cooccurrence import label_run, quantise_row, row_squared_steps
 from .haralick import WORD_COLS
 from .runtime import Array, Output, kernel, lean_helper
 from .simd import LANES
@@ -76,7 +76,7 @@ def properties(
     longest = 0
     for index in range(len(boxes)):
         longest = max(longest, (boxes[index, 1] - boxes[index, 0]) * strides[index])
-    grey = np.empty(longest, np.int16)
+    grey = np.empty(longest + LANES, np.int16)
     labels = np.empty(longest + 64, np.int32)
     places = np.empty(longest + 1, np.int32)
     values = np.empty(longest, np.uint32)
@@ -84,6 +84,8 @@ def properties(
     sums = np.zeros((haralick.N_SUMS, simd.padded(out.shape[1], LANES)))
     needs = haralick.needed_entropies(wanted)
     shift = haralick.level_bits(n_levels)
+    is_folded = True
+    layout = is_folded, 0, 1 << shift, 1
 
     start = 0
     for index in range(len(boxes)):
@@ -102,19 +104,10 @@ def properties(
             if len(contrasts):
                 total, n_whole = row_squared_steps(pixels[:n_pairs], pixels[distance:])
                 contrasts[index, offset] = total / n_whole
-            label_row(
-                grey,
-                grey[distance:],
-                is_folded=True,
-                origin=0,
-                row_stride=1 << shift,
-                col_stride=1,
-                out=labels[:n_pairs],
-            )
+            label_run(grey, 0, distance, n_pairs, layout, labels, 0)
             n_cells = _list_cells(labels, n_pairs, counts, places, values)
             matrix = index * len(offsets) + offset
             cells = places[:n_cells], values[:n_cells], shift
-            is_folded = True
             haralick.add_cells(cells, is_folded, needs, marginals, sums, matrix)
             haralick.close_sums(is_folded, needs, marginals, sums, matrix)
     haralick.write_properties(sums, wanted, np.nan, out)

@@ -1,6 +1,7 @@
 """Tables of features from files, with a row for each image or region."""
 
 import functools
+import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..features.mappers import Describer
 from ..features.protocol import TextureTransformer
 from ..image.checked import Planes
 from ..io.labels import read_labels
@@ -16,16 +18,16 @@ from ..streaming.batches import map_batches
 from ..streaming.sequences import ImageSequence
 from ..typing import Array
 from .preparing import fit_where_possible
-from .regions import check_for_table, describe_regions
+from .regions import check_for_table, region_rows
 
 type Masks = Mapping[int, Path | str]  # By position: a file's label image, or why it has none.
 
 
 class Rows(NamedTuple):
-    """`sources` has each row's position among the files. Without masks, regions are all 0."""
+    """The columns of a table. Without masks, `regions` and `pixel_counts` are all 0."""
 
-    sources: Array
-    regions: Array
+    sources: Array  # Each row's position among the files.
+    regions: Array  # Its label.
     pixel_counts: Array
     vectors: Array
 
@@ -41,29 +43,44 @@ def fit_for_table(features: TextureTransformer, images: ImageSequence, masks: Ma
 
 
 def extract_rows(features: TextureTransformer, images: ImageSequence, masks: Masks | None) -> Rows:
+    """Describe each file or, with masks, each of its regions."""
     images = replace(features.image_sequence(images), layout=features.layout_)
     batches = map_batches(functools.partial(_extract, features, masks), images, "Extracting")
-    return Rows(*map(np.concatenate, zip(*(*batch for batch in batches), strict=True)))
+    rows_by_file = itertools.chain.from_iterable(batches)
+    columns = [np.concatenate(parts) for parts in zip(*rows_by_file, strict=True)]
+    return Rows._make(columns)
 
 
 def _extract(
     features: TextureTransformer, masks: Masks | None, images: ImageSequence
 ) -> list[Rows]:
+    """The rows of each file of one batch."""
     describers = [band.describer() for band in features.by_band()]
 
     def rows(index: int) -> Rows:
-        planes, position = images.planes(index), images.positions[index]
+        planes = images.planes(index)
+        position = images.positions[index]
         if masks is None:
             check_for_table(features, planes)
-            parts = [describe(plane) for describe, plane in zip(describers, planes, strict=True)]
-            vector = np.concatenate(parts, dtype=np.float32)
-            return Rows(np.array([position]), np.zeros(1, int), np.zeros(1, int), vector[None])
+            return _whole_image_row(describers, planes, position)
         labels = _labels(masks[position], planes)
         check_for_table(features, planes.within(labels != 0))
-        regions, sizes, vectors = describe_regions(planes, labels, features)
-        return Rows(np.full(len(regions), position), regions.astype(np.int64), sizes, vectors)
+        found = region_rows(planes, labels, features)
+        sources = np.full(len(found.labels), position)
+        return Rows(sources, found.labels.astype(np.int64), found.pixel_counts, found.vectors)
 
     return images.each("Describing images", rows)
+
+
+def _whole_image_row(describers: list[Describer], planes: Planes, position: int) -> Rows:
+    parts = [describe(plane) for describe, plane in zip(describers, planes, strict=True)]
+    vector = np.concatenate(parts, dtype=np.float32)
+    return Rows(
+        sources=np.array([position]),
+        regions=np.zeros(1, int),
+        pixel_counts=np.zeros(1, int),
+        vectors=vector[np.newaxis],
+    )
 
 
 def _labels(mask: Path | str, planes: Planes) -> Array:

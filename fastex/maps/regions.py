@@ -2,33 +2,40 @@
 
 import copy
 import os
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import valid_jobs
-from ..features.names import fitted_or_new
+from ..features.names import FeaturesLike, fitted_or_new
 from ..features.own_rows import for_rows
 from ..features.protocol import TextureTransformer
 from ..image.checked import OutOfRange, Planes
 from ..image.pixels import valid_pixels
-from ..image.region_set import find_regions
+from ..image.region_set import RegionSet, find_regions
 from ..io.labels import read_labels, valid_regions
 from ..io.reading import is_path
 from ..io.source import EVERYTHING, ImageError, naming
 from ..kernels.runtime import limit_threads
-from ..typing import Array
+from ..typing import Array, ChannelChoice, ImageLike
 from .preparing import open_raster, ready_features
 
 
-class Regions(NamedTuple):
+class RegionRows(NamedTuple):
+    """One image's part of a table."""
+
     labels: Array
     pixel_counts: Array
     vectors: Array
 
 
 def region_features(
-    image: Any, labels: Any, features: Any = "table", *, channel: Any = None, channel_axis: int = -1
+    image: ImageLike,
+    labels: ImageLike,
+    features: FeaturesLike = "table",
+    *,
+    channel: ChannelChoice = None,
+    channel_axis: int = -1,
 ) -> dict[str, Array]:
     """Describe each region of a label image, from its own pixels alone.
 
@@ -42,8 +49,10 @@ def region_features(
         each region's own robust range. The columns "glcm_range_low" and "glcm_range_high" then
         give that range, and "glcm_contrast_stored" the contrast in the pixels' own units. An
         unfitted vocabulary is learnt from all the regions.
-    channel, channel_axis
-        The bands to measure, as in `TextureClassifier`. By default, those of `features`.
+    channel : int, sequence of int or "all", optional
+        The bands to measure, from 0. By default, those of `features`.
+    channel_axis : int
+        The axis of an array's bands. A file knows its own.
 
     Returns
     -------
@@ -61,27 +70,25 @@ def region_features(
     features = fitted_or_new(features)
     with open_raster(image, features, channel=channel, channel_axis=channel_axis) as raster:
         planes = raster.read(*EVERYTHING)
-    with naming(os.fspath(labels) if is_path(labels) else None):
-        labels = valid_regions(read_labels(labels) if is_path(labels) else labels, planes.shape)
-    inside = planes.within(labels != 0)
+    label_image = _label_image(labels, planes.shape)
+    inside = planes.within(label_image != 0)
     if not features.is_fitted():
         features = for_rows(features)
     features = ready_features(features, raster.layout, lambda: [inside])
-    check_for_table(features, inside, "the image ")
+    check_for_table(features, inside, subject="the image ")
     with limit_threads(valid_jobs(features.n_jobs)):
-        regions = describe_regions(planes, labels, features)
+        rows = region_rows(planes, label_image, features)
     if channel is not None:  # So that the columns are named for these bands.
         features = copy.copy(features)
         features.channel = channel
-    columns = dict(zip(features.get_feature_names_out(), regions.vectors.T, strict=True))
-    return {"label": regions.labels, "pixel_count": regions.pixel_counts, **columns}
+    columns = dict(zip(features.get_feature_names_out(), rows.vectors.T, strict=True))
+    return {"label": rows.labels, "pixel_count": rows.pixel_counts, **columns}
 
 
 def check_for_table(features: TextureTransformer, planes: Planes, subject: str = "") -> None:
     """Refuse an image whose rows would show only that it is outside what was fitted."""
-    for number, band, plane in zip(
-        features.band_numbers(), features.by_band(), planes, strict=True
-    ):
+    numbers = features.band_numbers()
+    for number, band, plane in zip(numbers, features.by_band(), planes, strict=True):
         try:
             band.check_range(plane)
         except OutOfRange as error:
@@ -90,18 +97,28 @@ def check_for_table(features: TextureTransformer, planes: Planes, subject: str =
     features.check_scale([planes], subject)
 
 
-def describe_regions(planes: Planes, labels: Array, features: TextureTransformer) -> Regions:
+def region_rows(planes: Planes, labels: Array, features: TextureTransformer) -> RegionRows:
+    """Describe each region of a checked label image with fitted features."""
     regions = find_regions(labels)
     pairs = zip(planes, features.by_band(), strict=True)
     vectors = [band.describe_regions(plane, regions) for plane, band in pairs]
-    sizes = _counted_sizes(planes, regions.numbers, regions.sizes)
-    return Regions(regions.labels, sizes, np.hstack(vectors))
+    return RegionRows(regions.labels, _pixel_counts(planes, regions), np.hstack(vectors))
 
 
-def _counted_sizes(planes: Planes, numbers: Array, sizes: Array) -> Array:
+def _label_image(labels: ImageLike, shape: tuple[int, int]) -> Array:
+    if not is_path(labels):
+        return valid_regions(labels, shape)
+    with naming(os.fspath(labels)):
+        return valid_regions(read_labels(labels), shape)
+
+
+def _pixel_counts(planes: Planes, regions: RegionSet) -> Array:
     """Each region's size, less its pixels that are missing in every band."""
-    valid = [one for plane in planes if (one := valid_pixels(plane, 0, len(numbers))) is not None]
-    if len(valid) < len(planes):
-        return sizes
-    missing = numbers[~np.logical_or.reduce(valid)]
-    return sizes - np.bincount(missing, minlength=len(sizes) + 1)[1:]
+    counts_somewhere = np.zeros(planes.shape, bool)
+    for plane in planes:
+        valid = valid_pixels(plane, 0, planes.shape[0])
+        if valid is None:
+            return regions.sizes
+        counts_somewhere |= valid
+    n_missing = np.bincount(regions.numbers[~counts_somewhere], minlength=len(regions.sizes) + 1)
+    return regions.sizes - n_missing[1:]

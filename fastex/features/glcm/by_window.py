@@ -15,11 +15,11 @@ from .matrices import Settings, matrix_properties, offset_array, property_number
 _MOST_CELLS = 2**21  # In the matrices that are held at once.
 _WIDEST_SLIDING = 256  # A wider window would need tables of over 8 MiB.
 
-# Rough times in nanoseconds, which only choose the quicker way.
-_CELL_TIME = 1.0  # To tally and read one cell of a window's matrix.
-_MATRIX_TIME = 500.0  # To sum up the cells that are filled.
-_PAIR_TIME = 1.0  # For a pair to enter or leave a sliding window,
-_PAIR_TIME_WITH_MARGINALS = 2.5  # and likewise if more entropies than the cells' are wanted.
+# Rough times, in units of tallying and reading one cell. They only choose the quicker way.
+_MATRIX_TIME = 300  # To sum up the cells that are filled.
+_PAIR_TIME = 1.2  # For a pair to enter or leave a sliding window,
+_PAIR_TIME_WITH_MARGINALS = 2.7  # and likewise if more entropies than the cells' are wanted.
+_USUAL_ROW = 64  # Windows that share the cost of filling the first and emptying the last.
 _OF_MARGINALS = {"sum_entropy", "difference_entropy", "information_1", "information_2"}
 
 _term_tables = functools.lru_cache(maxsize=4)(haralick_windows.term_tables)
@@ -45,8 +45,8 @@ def _is_sliding_quicker(window: int, step: int, settings: Settings) -> bool:
     """The two ways round differently, so the choice does not depend on the block of windows."""
     needs_marginals = not _OF_MARGINALS.isdisjoint(settings.properties)
     pair_time = _PAIR_TIME_WITH_MARGINALS if needs_marginals else _PAIR_TIME
-    sliding_time = 2 * window * step * pair_time
-    matrix_time = _MATRIX_TIME + settings.levels**2 * _CELL_TIME
+    sliding_time = 2 * window * (step + window / _USUAL_ROW) * pair_time
+    matrix_time = _MATRIX_TIME + settings.levels**2
     return window <= _WIDEST_SLIDING and sliding_time < matrix_time
 
 

@@ -15,8 +15,9 @@ from ...typing import Array
 from .parameters import Offset
 
 _THREADED_PIXELS = 2**17  # Fewer are counted before another thread could start.
-_STRIPS_AT_ONCE = 32  # A matrix stays in cache only while it is counted into, so that takes long.
+_STRIPS_AT_ONCE = 32  # So many are quantised together, and then shared among threads by offset.
 _PIXELS_TO_A_CELL = 2  # With more than this, a pass over the matrices costs less than counting.
+_STAGGER = 112  # Cells between matrices. A CPU confuses counters that lie a multiple of 4 KiB apart.
 _SLACK = 1e-12  # A value on a boundary stays on it, whatever dtype it comes in.
 
 
@@ -80,26 +81,29 @@ def count_pairs(
 ) -> Array:
     """The matrices as (n_offsets, L, L), or with `offsets_last` as (L, L, n_offsets)."""
     levels = quantiser.levels
-    height, width = image.shape
-    if height * width > _PIXELS_TO_A_CELL * levels**2:
+    if _is_large(image, levels):
         counts = _compact_counts(image, quantiser, offsets, is_folded=False)
         if is_symmetric:
             counts = np.add(counts, counts.swapaxes(1, 2), dtype=dtype, casting="unsafe")
         if offsets_last:
             return np.stack(list(counts), axis=2, dtype=dtype, casting="unsafe")
-        return counts.astype(dtype, copy=False)
+        return counts.astype(dtype, order="C")
 
     # A small image is counted straight into the result.
+    n_offsets = len(offsets)
     if offsets_last:
-        out = np.zeros((levels, levels, len(offsets)), dtype)
-        matrix_stride, row_stride, col_stride = 1, levels * len(offsets), len(offsets)
+        out = np.zeros((levels, levels, n_offsets), dtype)
+        matrix_stride = 1
+        col_stride = n_offsets
     else:
-        out = np.zeros((len(offsets), levels, levels), dtype)
-        matrix_stride, row_stride, col_stride = levels**2, levels, 1
+        out = np.zeros((n_offsets, levels, levels), dtype)
+        matrix_stride = levels**2
+        col_stride = 1
+    row_stride = levels * col_stride
     grey = quantiser(image)
     is_folded = False
     count = functools.partial(
-        cooccurrence.count_pairs, grey, height, offset_array(offsets), is_folded, matrix_stride
+        cooccurrence.count_pairs, grey, len(grey), offset_array(offsets), is_folded, matrix_stride
     )
     count(row_stride, col_stride, out.ravel())
     if is_symmetric:
@@ -112,7 +116,7 @@ def pair_statistics(
 ) -> Array:
     """(n_names, n_offsets), with NaN for an offset at which no pair counts."""
     counts = _compact_counts(image, quantiser, offsets, is_folded=True)
-    return matrix_properties(counts[..., np.newaxis], names, is_folded=True)
+    return matrix_properties(np.ascontiguousarray(counts)[..., np.newaxis], names, is_folded=True)
 
 
 def matrix_properties(matrices: Array, names: tuple[str, ...], *, is_folded: bool) -> Array:
@@ -150,13 +154,14 @@ def _compact_counts(
     """The matrices as (n_offsets, L, L), in the narrowest type that cannot overflow."""
     levels = quantiser.levels
     dtype = np.uint32 if image.array.size < 2**32 else np.int64
-    out = np.zeros((len(offsets), levels, levels), dtype)
+    stride = levels**2 + (_STAGGER if _is_large(image, levels) else 0)
+    out = np.zeros((len(offsets), stride), dtype)
     steps = offset_array(offsets)
 
     def count(grey: Array, n_rows: int, start: int, stop: int) -> None:
         cells = out[start:stop].ravel()
         cooccurrence.count_pairs(
-            grey, n_rows, steps[start:stop], is_folded, levels**2, levels, 1, cells
+            grey, n_rows, steps[start:stop], is_folded, stride, levels, 1, cells
         )
 
     for strip, n_rows in _strips(image, offsets, _STRIPS_AT_ONCE * strip_height(image.shape[1])):
@@ -164,7 +169,12 @@ def _compact_counts(
         n_threads = thread_count() if grey.size >= _THREADED_PIXELS else 1
         offsets_each = -(-len(offsets) // n_threads)
         map_ranges(functools.partial(count, grey, n_rows), len(offsets), offsets_each)
-    return out
+    return out[:, : levels**2].reshape(-1, levels, levels)
+
+
+def _is_large(image: CheckedImage, levels: int) -> bool:
+    height, width = image.shape
+    return height * width > _PIXELS_TO_A_CELL * levels**2
 
 
 def _strips(

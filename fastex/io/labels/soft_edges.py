@@ -21,18 +21,17 @@ _MOST_PIECES = 1.5  # For each label, if they are numbered pieces. A crop may cu
 
 def count_soft_values(labels: Array) -> int:
     """How many values only sheathe the larger regions, if most do. Or else 0."""
-    centre = labels[1:-1, 1:-1]
-    around = [labels[:-2, 1:-1], labels[2:, 1:-1], labels[1:-1, :-2], labels[1:-1, 2:]]
-    is_edge = around[0] != centre
-    for side in around[1:]:
-        is_edge |= side != centre
-    if not 0 < np.count_nonzero(is_edge) < _MOST_EDGE * centre.size:
+    if min(labels.shape) < 3:
         return 0
-
-    # Flat indices are found once, and are far quicker than a mask for each neighbour.
-    places = np.flatnonzero(np.pad(is_edge, 1))
     pixels = labels.reshape(-1)
     width = labels.shape[1]
+    centre = labels[1:-1, 1:-1]
+    edges = _inner_edges(pixels, width)
+    is_edge = edges[1:-1, 1:-1]
+    if not 0 < np.count_nonzero(edges) < _MOST_EDGE * centre.size:
+        return 0
+
+    places = np.flatnonzero(edges)
     edge = pixels[places]
     neighbours = np.array([pixels[places + step] for step in (-width, width, -1, 1)])
     values, sizes = np.unique(edge, return_counts=True)
@@ -59,6 +58,19 @@ def count_soft_values(labels: Array) -> int:
     spans_all = {*flats[largest]} == {values[0], values[-1]}
     _, n_pieces = number_pieces(labels, return_num=True)
     return n_soft if spans_all or n_pieces > _MOST_PIECES * len(values) else 0
+
+
+def _inner_edges(pixels: Array, width: int) -> Array:
+    """Mark the pixels, off the border, that differ from a neighbour. Flat arrays are quickest."""
+    is_edge = np.zeros(len(pixels), bool)
+    for step in (1, width):
+        differs = pixels[step:] != pixels[:-step]
+        is_edge[step:] |= differs
+        is_edge[:-step] |= differs
+    edges = is_edge.reshape(-1, width)
+    edges[[0, -1]] = False
+    edges[:, [0, -1]] = False
+    return edges
 
 
 def _is_thin(edge: Array, neighbours: Array) -> Array:
