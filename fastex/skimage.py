@@ -70,19 +70,15 @@ def graycomatrix(
         raise ValueError("distances and angles must be sequences of numbers")
     offsets = _offsets(tuple(distances.tolist()), tuple(angles.tolist()))
     levels = valid_levels(256 if levels is None else levels, len(offsets))
-    always_fits = pixels.dtype.kind == "u" and 256**pixels.itemsize <= levels
-    if not always_fits and (pixels.min() < 0 or int(pixels.max()) >= levels):
+    if not _are_levels(pixels, levels):
         raise ValueError(f"image values must be from 0 to levels - 1, which is {levels - 1}")
 
-    quantiser = Quantiser(levels, low=0, high=levels)
+    quantiser = Quantiser(levels, low=0, high=levels, holds_all=True)
     counts = count_pairs(
         checked, quantiser, offsets, np.uint32, is_symmetric=bool(symmetric), offsets_last=True
     )
     counts = counts.reshape(levels, levels, len(distances), len(angles))
-    if not normed:
-        return counts
-    totals = np.einsum("ijda->da", counts, dtype=np.float64)
-    return counts / np.maximum(totals, 1)
+    return _shares(counts) if normed else counts
 
 
 def graycoprops(P: Any, prop: str = "contrast") -> Array:
@@ -148,6 +144,22 @@ def _plane(image: Any) -> CheckedImage:
     if image.ndim != 2 or not image.size:
         raise ValueError(f"image must be a 2-dimensional array with pixels, not {image.shape}")
     return valid_image(image)
+
+
+def _are_levels(pixels: Array, levels: int) -> bool:
+    """Whether all of these integers are in [0, levels). The dtype alone may tell."""
+    if pixels.dtype.kind == "u":
+        return 256**pixels.itemsize <= levels or int(pixels.max()) < levels
+    return pixels.min() >= 0 and int(pixels.max()) < levels
+
+
+def _shares(counts: Array) -> Array:
+    """Divide each matrix by its total. NumPy is far quicker along whole rows than short cells."""
+    levels = len(counts)
+    rows = counts.reshape(levels, -1).astype(np.float64)
+    totals = rows.sum(axis=0).reshape(levels, -1).sum(axis=0)
+    rows /= np.tile(np.maximum(totals, 1), levels)
+    return rows.reshape(counts.shape)
 
 
 def _round(value: float) -> int:

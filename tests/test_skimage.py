@@ -48,6 +48,14 @@ def test_a_level_that_does_not_vary_has_full_correlation_in_shares_too(rng):
     assert ours.graycoprops(shares, "correlation") == 1
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i8"])
+def test_cooccurrence_parity_at_few_levels(dtype):
+    image = (photo("grass")[:32, :32] // 32).astype(dtype)
+    arguments = [1, 3], [0, 2, 4], 8
+    expected = theirs.graycomatrix(image, *arguments)
+    np.testing.assert_array_equal(ours.graycomatrix(image, *arguments), expected, strict=True)
+
+
 def test_angles_run_clockwise():
     counts = ours.graycomatrix(np.uint8([[0, 1], [2, 3]]), [1], [np.pi / 4], 4)
     assert np.argwhere(counts[..., 0, 0]).tolist() == [[0, 3]]

@@ -17,7 +17,8 @@ from .parameters import Offset
 _THREADED_PIXELS = 2**17  # Fewer are counted before another thread could start.
 _STRIPS_AT_ONCE = 32  # So many are quantised together, and then shared among threads by offset.
 _PIXELS_TO_A_CELL = 2  # With more than this, a pass over the matrices costs less than counting.
-_STAGGER = 112  # Cells between matrices. A CPU confuses counters that lie a multiple of 4 KiB apart.
+_LEAST_LARGE = 2**13  # Pixels. Fewer are counted in the time that NumPy takes to begin a pass.
+_STAGGER = 112  # Cells between matrices. A CPU confuses counters a multiple of 4 KiB apart.
 _SLACK = 1e-12  # A value on a boundary stays on it, whatever dtype it comes in.
 
 
@@ -28,11 +29,13 @@ class Quantiser(NamedTuple):
     low: float
     high: float
     forgives_rounding: bool = False  # Whether a value a hair under a level's edge reaches it.
+    holds_all: bool = False  # Whether every pixel is known to lie below `high`.
 
     def __call__(self, image: CheckedImage) -> Array:
         """The image's levels as uint8 or int16, with −1 where a pixel does not count."""
         pixels, _ = gapped_pixels(image)
-        if pixels.dtype == np.uint8 and self.low == 0 and self.high == self.levels > 255:
+        are_levels = self.low == 0 and self.high == self.levels
+        if are_levels and pixels.dtype == np.uint8 and (self.holds_all or self.high > 255):
             return pixels
         out = np.empty(pixels.shape, np.int16)
         span = (self.high - self.low) or np.inf
@@ -101,13 +104,13 @@ def count_pairs(
         col_stride = 1
     row_stride = levels * col_stride
     grey = quantiser(image)
+    steps = offset_array(offsets)
     is_folded = False
-    count = functools.partial(
-        cooccurrence.count_pairs, grey, len(grey), offset_array(offsets), is_folded, matrix_stride
-    )
-    count(row_stride, col_stride, out.ravel())
-    if is_symmetric:
-        count(col_stride, row_stride, out.ravel())
+    orders = [(row_stride, col_stride), (col_stride, row_stride)]
+    for by_first, by_second in orders if is_symmetric else orders[:1]:
+        cooccurrence.count_pairs(
+            grey, len(grey), steps, is_folded, matrix_stride, by_first, by_second, out.ravel()
+        )
     return out
 
 
@@ -174,7 +177,7 @@ def _compact_counts(
 
 def _is_large(image: CheckedImage, levels: int) -> bool:
     height, width = image.shape
-    return height * width > _PIXELS_TO_A_CELL * levels**2
+    return height * width > max(_PIXELS_TO_A_CELL * levels**2, _LEAST_LARGE)
 
 
 def _strips(

@@ -6,7 +6,13 @@ import numpy as np
 
 from ...image.checked import CheckedImage
 from ...image.extremes import Tails, plain_extremes, tail_length
-from ...image.pixels import counted_area, gapped_pixels, strip_height, without_wild_pixels
+from ...image.pixels import (
+    counted_area,
+    grey_pixels,
+    strip_height,
+    valid_pixels,
+    without_wild_pixels,
+)
 from ...typing import Array
 
 SAMPLE = 2**20  # Pixels, which are plenty to place a range's ends.
@@ -44,8 +50,9 @@ def some_pixels(image: CheckedImage, count: int, seed: int = 0) -> tuple[Array, 
     parts = [np.empty(0)]
     n_rows = strip_height(width)
     for top in range(0, height, n_rows):
-        pixels, has_gaps = gapped_pixels(image.crop(slice(top, top + n_rows)))
-        counted = pixels[~np.isnan(pixels)] if has_gaps else pixels.reshape(-1)
+        pixels = grey_pixels(image, top, top + n_rows)
+        valid = valid_pixels(image, top, top + n_rows)
+        counted = pixels.reshape(-1) if valid is None else pixels[valid]
         parts.append(counted[(seed + top) % skip :: skip].copy())
     return np.concatenate(parts), 1 / skip
 

@@ -160,7 +160,7 @@ class GLCM(TextureTransformer):
         return RowMeasurer(describe, [*self.column_names(), *extras], describe_regions)
 
     def check_range(self, image: CheckedImage) -> None:
-        _, low, high, _ = self._quantiser(image)
+        low, high = self._range(image)
         pixels, _ = ranges.some_pixels(image, _RANGE_SAMPLE)
         margin = _RANGE_MARGIN * (high - low)
         is_outside = (pixels < low - margin) | (pixels > high + margin)
@@ -184,8 +184,12 @@ class GLCM(TextureTransformer):
             average=average,
         )
 
+    def _range(self, image: CheckedImage) -> list[float]:
+        """`value_range_` in this image's own units."""
+        return (self.value_range_ / scale.gain(image)).tolist()
+
     def _quantiser(self, image: CheckedImage) -> Quantiser:
-        low, high = (self.value_range_ / scale.gain(image)).tolist()
+        low, high = self._range(image)
         return Quantiser(int(self.levels), low, high, forgives_rounding=True)
 
 

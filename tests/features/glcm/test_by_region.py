@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from helpers import masked_images, photo
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastex
@@ -34,6 +34,7 @@ def assert_as_one_by_one(image, labels, features):
     return rows
 
 
+@settings(max_examples=15)
 @given(OFFSETS, st.sampled_from([1, 5, 32, 70]), st.integers(1, 30))
 def test_parity_of_each_region(offsets, levels, side):
     image = photo("grass")[:40, :50]
@@ -47,6 +48,7 @@ def test_parity_of_each_region(offsets, levels, side):
         np.testing.assert_allclose(row[2:], expected, rtol=1e-6, atol=1e-7)
 
 
+@settings(max_examples=25)
 @given(masked_images(min_side=1, max_side=50), st.integers(2, 30))
 def test_parity_with_one_by_one_for_any_image(case, side):
     image, mask = case

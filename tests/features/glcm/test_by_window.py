@@ -41,7 +41,7 @@ def test_parity_of_each_window(is_sliding, window, step, offsets, levels, mask):
         np.testing.assert_allclose(actual[row, col], expected, rtol=1e-6, atol=1e-7)
 
 
-@pytest.mark.parametrize("properties", [PROPERTIES, *zip(PROPERTIES)], ids="-".join)
+@pytest.mark.parametrize("properties", [PROPERTIES, *zip(PROPERTIES)], ids=["all", *PROPERTIES])
 def test_parity_of_the_two_ways_at_every_pixel(properties):
     sliding, tallied = (mapped(way, 5, 1, properties=properties, levels=9) for way in (True, False))
     assert 0 < np.isnan(sliding).mean() < 0.5
