@@ -8,7 +8,7 @@ import numpy as np
 
 from . import simd
 from .pyramid import plane_of
-from .runtime import Array, Output, helper, kernel
+from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
 SIDE = 9
@@ -47,7 +47,7 @@ def describe(values: Array, levels: Array, grids: Array, out: Output) -> None:
                         target[col, number * _MEASURES + measure] = measures[measure, col]
 
 
-@helper
+@lean_helper
 def _read_blocks(plane: Array, top: int, left: int, col: int, out: Array) -> None:
     mean = _block_mean(plane, top + 3, left + 3)
     squares = 0.0
@@ -62,7 +62,7 @@ def _read_blocks(plane: Array, top: int, left: int, col: int, out: Array) -> Non
     out[_EAST, col] = _block_mean(plane, top + 3, left + 6)
 
 
-@helper
+@lean_helper
 def _block_mean(plane: Array, top: int, left: int) -> float:
     total = 0.0
     for y in range(3):
@@ -72,7 +72,7 @@ def _block_mean(plane: Array, top: int, left: int) -> float:
     return total * (1 / 9)
 
 
-@helper
+@lean_helper
 def _measure(blocks: Array, is_invariant: bool, mean_weight: float, out: Array) -> None:
     """The factors give the four measures about the same spread."""
     for col in range(0, blocks.shape[1], LANES):

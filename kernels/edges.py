@@ -17,7 +17,7 @@ import functools
 import numpy as np
 
 from . import simd
-from .runtime import Array, Output, helper, kernel
+from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
 TURNS = 8  # That one bank gives.
@@ -124,7 +124,7 @@ def describe(
                         _describe_row(ring, line_starts, corners[bank], grid, row, out)
 
 
-@helper
+@lean_helper
 def _measure_row(values: Array, start: int, width: int, out: Array) -> None:
     """Measure the pixels of the row after the one at `start`, from its second on.
 
@@ -151,12 +151,12 @@ def _measure_row(values: Array, start: int, width: int, out: Array) -> None:
         simd.store(out, 3 * stride + 2 * x, simd.interleave(largest, largest))
 
 
-@helper
+@lean_helper
 def _three(values: Array, start: int) -> tuple:
     return simd.load(values, start), simd.load(values, start + 1), simd.load(values, start + 2)
 
 
-@helper
+@lean_helper
 def _vote_row(measures: Array, factors: Array, width: int, out: Array) -> None:
     """Each pixel's votes, pooled along the row by two running sums of three."""
     stride = len(measures) // _PAIRS
@@ -179,7 +179,7 @@ def _vote_row(measures: Array, factors: Array, width: int, out: Array) -> None:
         last_three = three
 
 
-@helper
+@lean_helper
 def _describe_row(
     ring: Array, line_starts: Array, corners: Array, grid: np.void, row: int, out: Array
 ) -> None:
@@ -203,19 +203,19 @@ def _describe_row(
     _take_roots(out, first, index, np.float32(_CELL_WEIGHT * grid["floor"]))
 
 
-@helper
+@lean_helper
 def _pool_down(ring: Array, line_starts: Array, top: np.uint64, x: int) -> simd.Values:
     outer = _votes(ring, line_starts, top, 0, x) + _votes(ring, line_starts, top, 4, x)
     inner = _votes(ring, line_starts, top, 1, x) + _votes(ring, line_starts, top, 3, x)
     return simd.fma(_votes(ring, line_starts, top, 2, x), 3.0, simd.fma(inner, 2.0, outer))
 
 
-@helper
+@lean_helper
 def _votes(ring: Array, line_starts: Array, top: np.uint64, offset: int, x: int) -> simd.Values:
     return simd.load_tile(ring, line_starts[top + np.uint64(offset)] + x, 1, _COLS)
 
 
-@helper
+@lean_helper
 def _take_roots(rows: Array, start: int, stop: int, floor: np.float32) -> None:
     for i in range(start, stop):
         total = simd.load(rows, (i, 0))

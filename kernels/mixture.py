@@ -18,12 +18,12 @@ from . import simd
 from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
-_BLOCK = 64  # Points at a time: one for each bit of an integer.
-_BLOCK_VECTORS = _BLOCK // LANES
+BLOCK = 64  # Points at a time: one for each bit of an integer.
+_BLOCK_VECTORS = BLOCK // LANES
 
 # A tile of eight vectors of costs hides the latency of a multiply-add, and leaves room in sixteen
 # registers for what goes into it. Half a block wide, it wastes little on the last few points.
-_TILE_POINTS = _BLOCK // 2
+_TILE_POINTS = BLOCK // 2
 _TILE_VECTORS = _TILE_POINTS // LANES
 _TILE_COMPONENTS = 8 // _TILE_VECTORS
 _LINE = 16  # float32 values in a cache line.
@@ -49,13 +49,13 @@ class Packed(NamedTuple):
 
 
 class _Block(NamedTuple):
-    """What is known of up to `_BLOCK` points."""
+    """What is known of up to `BLOCK` points."""
 
-    points: Array  # (_BLOCK, D), less the centre.
-    columns: Array  # (D, _BLOCK): the same, transposed.
-    costs: Array  # (K, _BLOCK). A survivor's gives way to its likelihood over the point's largest.
-    least: Array  # (_BLOCK,): each point's least cost, or NaN if it is out of range.
-    scales: Array  # (_BLOCK,): what turns a point's likelihoods into posteriors.
+    points: Array  # (BLOCK, D), less the centre.
+    columns: Array  # (D, BLOCK): the same, transposed.
+    costs: Array  # (K, BLOCK). A survivor's gives way to its likelihood over the point's largest.
+    least: Array  # (BLOCK,): each point's least cost, or NaN if it is out of range.
+    scales: Array  # (BLOCK,): what turns a point's likelihoods into posteriors.
     survivors: Array  # (K,): a bit for each point.
     live: Array  # (K,): room to list the components that have survivors in one vector.
 
@@ -124,9 +124,9 @@ def log_densities(
     points: Array, centre: Array, slopes: Array, biases: Array, log_scale: float, out: Output
 ) -> None:
     """Fill float64 `out`, (n_points, K), with log(w_k p_k(x))."""
-    block = _new_block(points.shape[1], len(biases))
-    for first in range(0, len(points), _BLOCK):
-        some = points[first : first + _BLOCK]
+    block = new_block(points.shape[1], len(biases))
+    for first in range(0, len(points), BLOCK):
+        some = points[first : first + BLOCK]
         _fill_costs(some, centre, slopes, biases, block)
         for i in range(len(some)):
             for k in range(out.shape[1]):
@@ -151,39 +151,72 @@ def moments(
     hard assignments. The result is NaN if a point is not finite or is out of float32's range.
     Sums are float32 inside: pass a few thousand points at a time.
     """
-    n_components, n_dims = out_moments.shape[1:]
-    block = _new_block(n_dims, len(biases))
+    block = new_block(out_moments.shape[2], len(biases))
     sums = simd.aligned_zeros(len(rows), rows.shape[1], np.float32)
-    narrow = simd.full(np.float32(0), 1, _NARROW)
-    wide = simd.full(np.float32(0), 1, _WIDE)
-    for k in range(n_components):
-        out_counts[k] = 0
+    weights = np.ones(BLOCK, np.float32)
+    out_counts[:] = 0
+    out_moments[:] = 0
 
     log_likelihood = len(points) * log_scale
-    for first in range(0, len(points), _BLOCK):
-        some = points[first : first + _BLOCK]
-        _fill_costs(some, centre, slopes, biases, block)
-        _share_out(block, len(some), cutoff)
-        for i in range(len(some)):
-            log_likelihood -= 0.5 * block.least[i]
-        log_likelihood -= _log_product(block.scales[: len(some)])
+    for first in range(0, len(points), BLOCK):
+        some = points[first : first + BLOCK]
+        log_likelihood += add_block(
+            some, weights, centre, slopes, biases, rows, cutoff, block, out_counts, sums
+        )
+    move_sums(sums, out_moments)
+    return log_likelihood
 
-        for k in range(n_components):
-            if not block.survivors[k]:
-                continue
-            if n_dims <= _NARROW * LANES:
-                count = _add_survivors(block, rows, k, 0, narrow, sums)
-            else:
-                for d in range(0, n_dims, _WIDE * LANES):
-                    count = _add_survivors(block, rows, k, d, wide, sums)
-            out_counts[k] += count
 
+@helper
+def add_block(
+    points: Array,
+    weights: Array,
+    centre: Array,
+    slopes: Array,
+    biases: Array,
+    rows: Array,
+    cutoff: float,
+    block: _Block,
+    counts: Array,
+    sums: Array,
+) -> float:
+    """Add the weighted moments of up to `BLOCK` points to `counts`, and to `sums`, like `rows`.
+
+    Return Σ log p(x), less `log_scale` for each point.
+    """
+    n_points, n_dims = points.shape
+    _fill_costs(points, centre, slopes, biases, block)
+    _share_out(block, n_points, cutoff)
+    log_likelihood = -_log_product(block.scales[:n_points])
+    for i in range(n_points):
+        log_likelihood -= 0.5 * block.least[i]
+        block.scales[i] *= weights[i]
+
+    narrow = simd.full(np.float32(0), 1, _NARROW)
+    wide = simd.full(np.float32(0), 1, _WIDE)
+    for k in range(len(counts)):
+        if not block.survivors[k]:
+            continue
+        if n_dims <= _NARROW * LANES:
+            count = _add_survivors(block, rows, k, 0, narrow, sums)
+        else:
+            for d in range(0, n_dims, _WIDE * LANES):
+                count = _add_survivors(block, rows, k, d, wide, sums)
+        counts[k] += count
+    return log_likelihood
+
+
+@helper
+def move_sums(sums: Array, totals: Array) -> None:
+    """Add the float32 `sums` of `add_block` to float64 `totals`, (2, K, D), and clear them."""
+    _, n_components, n_dims = totals.shape
     for k in range(n_components):
         for order in range(2):
             for d in range(0, n_dims, LANES):
-                total = simd.cast(simd.load(sums, (2 * k + order, d)), np.float64)
-                simd.store_clipped(out_moments, (order, k, d), total)
-    return log_likelihood
+                part = simd.cast(simd.load(sums, (2 * k + order, d)), np.float64)
+                total = simd.load_clipped(totals, (order, k, d), 1, 1) + part
+                simd.store_clipped(totals, (order, k, d), total)
+                simd.store(sums, (2 * k + order, d), simd.full(np.float32(0), 1, 1))
 
 
 @kernel
@@ -193,13 +226,13 @@ def posteriors(points: Array, centre: Array, slopes: Array, biases: Array, cutof
     They come a block of points at a time, and within it by component. A point that is not finite,
     or is out of float32's range, has none.
     """
-    block = _new_block(points.shape[1], len(biases))
+    block = new_block(points.shape[1], len(biases))
     capacity = len(points) * min(len(biases), _USUAL_SURVIVORS) + block.costs.size
     pairs = np.empty((2, capacity), np.int32)
     values = np.empty((1, capacity), np.float32)
     count = 0
-    for first in range(0, len(points), _BLOCK):
-        some = points[first : first + _BLOCK]
+    for first in range(0, len(points), BLOCK):
+        some = points[first : first + BLOCK]
         _fill_costs(some, centre, slopes, biases, block)
         _share_out(block, len(some), cutoff)
         if count + block.costs.size > capacity:
@@ -230,14 +263,14 @@ def _resized(table: Array, n_used: int, length: int) -> Array:
 
 
 @helper
-def _new_block(n_dims: int, n_components: int) -> _Block:
+def new_block(n_dims: int, n_components: int) -> _Block:
     width = _padded_width(n_dims)
     return _Block(
-        points=simd.aligned_zeros(_BLOCK, width, np.float32),
-        columns=simd.aligned_empty(width, _BLOCK, np.float32),
-        costs=simd.aligned_empty(n_components, _BLOCK, np.float32),
-        least=np.empty(_BLOCK, np.float32),
-        scales=np.empty(_BLOCK, np.float32),
+        points=simd.aligned_zeros(BLOCK, width, np.float32),
+        columns=simd.aligned_empty(width, BLOCK, np.float32),
+        costs=simd.aligned_empty(n_components, BLOCK, np.float32),
+        least=np.empty(BLOCK, np.float32),
+        scales=np.empty(BLOCK, np.float32),
         survivors=np.empty(n_components, np.int64),
         live=np.empty(n_components, np.int64),
     )
@@ -245,7 +278,7 @@ def _new_block(n_dims: int, n_components: int) -> _Block:
 
 @lean_helper
 def _fill_costs(points: Array, centre: Array, slopes: Array, biases: Array, block: _Block) -> None:
-    """Take up to `_BLOCK` points into `block`, and fill in their costs."""
+    """Take up to `BLOCK` points into `block`, and fill in their costs."""
     n_points, n_dims = points.shape
     for d in range(0, n_dims, LANES):
         origin = simd.cast(simd.load(centre, d), points.dtype)
@@ -260,7 +293,7 @@ def _fill_costs(points: Array, centre: Array, slopes: Array, biases: Array, bloc
     n_tiles = len(biases) // _TILE_COMPONENTS
     for tile in range(n_tiles):
         # Memory is idle here, so each tile fetches its share of the points that come next.
-        for i in range(_BLOCK + tile, 2 * _BLOCK, n_tiles):
+        for i in range(BLOCK + tile, 2 * BLOCK, n_tiles):
             for d in range(0, n_dims, _LINE):
                 simd.prefetch(points, (i, d))
 
@@ -312,7 +345,7 @@ def _find_least(costs: Array, n_points: int, least: Array) -> None:
     for k in range(len(costs)):
         lowest = simd.minimum(simd.load_like(costs, (k, 0), lowest), lowest)
     simd.store(least, 0, simd.select(lowest < _MAX_COST, lowest, np.nan))
-    for i in range(n_points, _BLOCK):
+    for i in range(n_points, BLOCK):
         least[i] = np.nan
 
 

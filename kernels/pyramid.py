@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from . import simd
-from .runtime import Array, Output, helper, kernel
+from .runtime import Array, Output, helper, kernel, lean_helper
 
 # A piece of one scale: where its planes start in the array, and where it lies in the whole of that
 # scale. The first level is the piece of the image itself.
@@ -128,7 +128,7 @@ def _shrink(
             target[x] = target[x] / area if area > _LEAST_KNOWN * whole else np.float32(np.nan)
 
 
-@helper
+@lean_helper
 def _sum_across(line: Array, firsts: Array, covers: Array, out: Array) -> None:
     for x in range(len(out)):
         total = np.float32(0)

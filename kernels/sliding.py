@@ -15,11 +15,15 @@ import numpy as np
 
 from . import simd
 from .fisher import flattened, term_factor
-from .runtime import Array, Output, helper, kernel
+from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
 _DIRECTIONS = 4  # At a time: their lanes are summed together, at about the cost of one's.
 _FIRST_ROW, _END_ROW, _FIRST_COL, _END_COL = range(4)  # The columns of `spans`.
+# A point enters a row of windows, from column `first` to `end`. With a negative share, it leaves.
+_EVENT = np.dtype([("point", "i4"), ("first", "i4"), ("end", "i4"), ("share", "f4")])
+_LOOK_AHEAD = 8  # Events. A Gaussian's points are scattered, so they are fetched in good time.
+_LINE = 16  # float32 values in a cache line.
 
 
 @kernel
@@ -67,7 +71,8 @@ def pool(
     out = np.zeros((*shape, depth), np.float32)
     squares = np.full(shape, np.nan)
     slide = _slider(keeps_terms=directions is None)
-    slide(points, spans, pairs, shares, centre, parameters, weights, power, packed, out, squares)
+    origin = centre.astype(np.float32)
+    slide(points, spans, pairs, shares, origin, parameters, weights, power, packed, out, squares)
     return out[..., : n_directions or depth], np.sqrt(squares)
 
 
@@ -79,7 +84,7 @@ def _slider(keeps_terms: bool) -> Callable[..., None]:
         spans: Array,
         pairs: Array,
         shares: Array,
-        centre: Array,
+        origin: Array,
         parameters: Array,
         weights: Array,
         power: float,
@@ -90,8 +95,8 @@ def _slider(keeps_terms: bool) -> Callable[..., None]:
         n_rows, n_cols = squares.shape
         n_gaussians = len(weights)
         n_dims = points.shape[1]
-        width = len(centre)  # Of the mean terms, or of the variance terms, with their padding.
-        event_ends, events = _events(spans, pairs, n_gaussians, n_rows)
+        width = len(origin)  # Of the mean terms, or of the variance terms, with their padding.
+        event_ends, events = _events(spans, pairs, shares, n_gaussians, n_rows)
         changes = simd.aligned_empty(n_cols + 1, 2 * width, np.float64)
         count_changes = np.empty(n_cols + 1, np.int64)
         sums = simd.aligned_empty(1, 2 * width, np.float64)[0]
@@ -103,16 +108,15 @@ def _slider(keeps_terms: bool) -> Callable[..., None]:
             count_changes[:] = 0
             changes[:] = 0
             for row in range(n_rows):
-                for event in events[next_event : event_ends[k * n_rows + row]]:
-                    pair = event >> 1
-                    sign = 1 - 2 * (event & 1)
-                    point = pairs[0, pair]
-                    first = spans[point, _FIRST_COL]
-                    end = spans[point, _END_COL]
-                    count_changes[first] += sign
-                    count_changes[end] -= sign
-                    share = np.float32(sign) * shares[pair]
-                    _note_terms(points, point, centre, parameters, k, share, first, end, changes)
+                for index in range(next_event, event_ends[k * n_rows + row]):
+                    coming = events[min(index + _LOOK_AHEAD, len(events) - 1)]["point"]
+                    for d in range(0, width, _LINE):
+                        simd.prefetch(points, (coming, d))
+                    event = events[index]
+                    sign = -1 if np.signbit(event["share"]) else 1
+                    count_changes[np.uint32(event["first"])] += sign
+                    count_changes[np.uint32(event["end"])] -= sign
+                    _note_terms(event, points, origin, parameters, k, changes)
                 next_event = event_ends[k * n_rows + row]
 
                 count = 0
@@ -142,49 +146,52 @@ def _slider(keeps_terms: bool) -> Callable[..., None]:
 
 
 @helper
-def _events(spans: Array, pairs: Array, n_gaussians: int, n_rows: int) -> tuple[Array, Array]:
+def _events(
+    spans: Array, pairs: Array, shares: Array, n_gaussians: int, n_rows: int
+) -> tuple[Array, Array]:
     """Sort the posteriors' entries and exits by Gaussian, then by row of windows.
 
-    Return where those of each Gaussian and row end, and for each event, twice its posterior's
-    position, plus one for an exit. An exit below the last row is left out.
+    Return where those of each Gaussian and row end, and the events. An exit below the last row is
+    left out.
     """
     places = np.zeros(n_gaussians * n_rows + 1, np.int64)
-    for pair in range(pairs.shape[1]):
+    for pair in range(len(shares)):
+        point = np.uint32(pairs[0, pair])
         for is_exit in range(2):
-            row = spans[pairs[0, pair], _FIRST_ROW + is_exit]
+            row = spans[point, _FIRST_ROW + is_exit]
             if row < n_rows:
-                places[pairs[1, pair] * n_rows + row + 1] += 1
+                places[np.uint64(pairs[1, pair] * n_rows + row + 1)] += 1
     for key in range(1, len(places)):
         places[key] += places[key - 1]
 
-    events = np.empty(places[-1], np.int64)
-    for pair in range(pairs.shape[1]):
+    events = np.empty(places[-1], _EVENT)
+    for pair in range(len(shares)):
+        point = np.uint32(pairs[0, pair])
         for is_exit in range(2):
-            row = spans[pairs[0, pair], _FIRST_ROW + is_exit]
+            row = spans[point, _FIRST_ROW + is_exit]
             if row < n_rows:
-                key = pairs[1, pair] * n_rows + row
-                events[places[key]] = 2 * pair + is_exit
+                key = np.uint64(pairs[1, pair] * n_rows + row)
+                event = events[np.uint64(places[key])]
+                event["point"] = point
+                event["first"] = spans[point, _FIRST_COL]
+                event["end"] = spans[point, _END_COL]
+                event["share"] = -shares[pair] if is_exit else shares[pair]
                 places[key] += 1
     return places, events
 
 
-@helper
+@lean_helper
 def _note_terms(
-    points: Array,
-    point: int,
-    centre: Array,
-    parameters: Array,
-    k: int,
-    share: float,
-    first: int,
-    end: int,
-    changes: Array,
+    event: np.void, points: Array, origin: Array, parameters: Array, k: int, changes: Array
 ) -> None:
-    """Add one point's γz and γ(z² − 1) at column `first`, and take them away at `end`."""
-    width = len(centre)
+    """Add one point's γz and γ(z² − 1) at its first column, and take them away at its end."""
+    point = event["point"]
+    first = event["first"]
+    end = event["end"]
+    share = event["share"]
+    width = len(origin)
     for d in range(0, width, LANES):
-        origin = simd.cast(simd.load(centre, d), np.float32)
-        centred = simd.load_clipped(points, (point, d), 1, 1) - origin
+        centred = simd.load_clipped(points, (point, d), 1, 1) - simd.load(origin, d)
         slope = simd.load(parameters, (2 * k + 1, d))
         z = (centred - simd.load(parameters, (2 * k, d))) * slope
         spread = simd.select(slope != 0.0, simd.fma(z, z, -1.0), 0.0)  # The padding adds nothing.
@@ -195,7 +202,7 @@ def _note_terms(
             simd.store(changes, (end, place), simd.load(changes, (end, place)) - term)
 
 
-@helper
+@lean_helper
 def _copy_terms(
     terms: Array, k: int, n_gaussians: int, n_dims: int, out: Array, row: int, col: int
 ) -> None:
@@ -206,7 +213,7 @@ def _copy_terms(
             out[row, col, np.uint64(start + d)] = terms[np.uint64(order * width + d)]
 
 
-@helper
+@lean_helper
 def _add_products(terms: Array, directions: Array, k: int, out: Array, row: int, col: int) -> None:
     n_directions = out.shape[2]
     for first in range(0, n_directions, _DIRECTIONS):

@@ -11,6 +11,10 @@ from ..kernels.runtime import sum_ranges
 from ..typing import Array
 from .parameters import Gaussians
 
+OUT_OF_RANGE = (
+    "descriptors hold NaN or infinite values, or are on another scale than the mixture's by over "
+    "15 orders of magnitude"
+)
 CHUNK = 4096
 
 
@@ -46,10 +50,7 @@ class Mixture:
             counts, sums = np.empty(shape[0]), np.empty((2, *shape))
             log_likelihood = mixture.moments(points[start:stop], *self.packed, cutoff, counts, sums)
             if math.isnan(log_likelihood):
-                raise ValueError(
-                    "descriptors hold NaN or infinite values, or are on another scale than the "
-                    "mixture's by over 15 orders of magnitude"
-                )
+                raise ValueError(OUT_OF_RANGE)
             return Moments(counts, sums, log_likelihood)
 
         return sum_ranges(chunk, len(points), CHUNK)

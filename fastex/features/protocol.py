@@ -149,15 +149,17 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             bands = self.by_band(layout)
             describers = [band.describer() for band in bands]
             ends = [0, *itertools.accumulate(band.plane_length() for band in bands)]
+            scales = self.band_scales()
             out = np.empty((len(images), ends[-1]), np.float32)
 
-            def fill(index: int) -> None:
-                planes = images.planes(index)
-                self.check_scale([planes])
+            def check(planes: Planes) -> None:
+                check_scale([planes], scales, subject="")
+
+            def fill(index: int, planes: Planes) -> None:
                 for band, (describe, plane) in enumerate(zip(describers, planes, strict=True)):
                     out[index, ends[band] : ends[band + 1]] = describe(plane)
 
-            images.each("Describing images", fill)
+            images.each_checked("Describing images", check, fill)
         return out
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
@@ -330,8 +332,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     def check_scale(self, pieces: Iterable[Planes], subject: str = "") -> None:
         """Refuse an image, given in pieces, that is on another scale than the training images."""
-        if scales := self.band_scales():
-            check_scale(pieces, scales, subject)
+        check_scale(pieces, self.band_scales(), subject)
 
     def for_parts_of(self, sample: Callable[[], list[Planes]]) -> TextureTransformer:
         """Return these fitted features, ready for windows or regions of the sampled image."""

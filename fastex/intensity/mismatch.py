@@ -26,6 +26,8 @@ def check_scale(pieces: Iterable[Planes], trained: list[Scale], subject: str) ->
     One piece that fits is enough, since a huge image may be mostly dark ground. And most of its
     bands must be off, since one alone may be dark or bright for good reason.
     """
+    if not trained:  # The features do not depend on scale.
+        return
     refusal = None
     for planes in pieces:
         verdicts = [*map(_mismatch, planes, trained, strict=True)]

@@ -68,6 +68,11 @@ class Descriptors(NamedTuple):
         counts = None if whole is None else whole.reshape(-1)
         return cls(array.reshape(grid.size, length), (grid,), counts)
 
+    @property
+    def n_counted(self) -> int:
+        """How many of the descriptors count."""
+        return len(self.values) if self.counts is None else int(np.count_nonzero(self.counts))
+
     def counted(self) -> Array:
         """Return the values of the descriptors that count, as (n, length)."""
         return self.values if self.counts is None else self.values.compress(self.counts, axis=0)

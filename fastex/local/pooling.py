@@ -76,9 +76,9 @@ class Pooler:
         out = np.zeros((*windows.shape, depth), np.float32)
         is_empty = np.zeros(windows.shape, bool)
         for part, columns, length in zip(self._parts, self._columns, self._lengths, strict=True):
-            projected = part.vocabulary.project(part.descriptor.describe(strip))
+            found = part.descriptor.describe(strip)
             own_directions = None if directions is None else directions[:, columns]
-            values, norms = pool_windows(part.vocabulary, projected, windows, own_directions)
+            values, norms = pool_windows(part.vocabulary, found, windows, own_directions)
             is_empty |= np.isnan(norms)
             factors = (length / np.where(norms > 0, norms, 1))[..., None].astype(np.float32)
             if directions is None:
@@ -93,9 +93,10 @@ class Pooler:
         sums = np.zeros(self.length + len(self._parts))
         for number, (descriptor, vocabulary, _) in enumerate(self._parts):
             found = descriptor.describe(strip)
-            count = len(found.values) if found.counts is None else np.count_nonzero(found.counts)
-            if count:
-                cutoff = vocabulary.settings.cutoff or vocabulary.cutoff(count / (strip.share or 1))
-                vocabulary.add_sums(vocabulary.project(found), cutoff, sums[self._columns[number]])
-                sums[self.length + number] = count
+            cutoff = vocabulary.settings.cutoff
+            if cutoff is None:
+                cutoff = vocabulary.cutoff(found.n_counted / (strip.share or 1))
+            sums[self.length + number] = vocabulary.add_sums(
+                found, cutoff, sums[self._columns[number]]
+            )
         return sums

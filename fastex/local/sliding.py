@@ -14,23 +14,24 @@ _POINTS_AT_ONCE = 4096
 
 
 def pool_windows(
-    vocabulary: Vocabulary, projected: Descriptors, windows: Windows, directions: Array | None
+    vocabulary: Vocabulary, descriptors: Descriptors, windows: Windows, directions: Array | None
 ) -> tuple[Array, Array]:
     """Pool the descriptors that lie wholly inside each window.
 
     Return the terms of each Fisher vector, or else their inner products with `directions`, and the
     length to divide them by. That is NaN for a window with no descriptor.
     """
-    spans = _spans(projected, windows)
+    projected = vocabulary.project(descriptors)
+    spans = _spans(descriptors, windows)
     is_held = (spans[:, 0] < spans[:, 1]) & (spans[:, 2] < spans[:, 3])
-    if projected.counts is not None:
-        is_held &= projected.counts
-    is_wild = _find_wild(vocabulary, projected.values)
+    if descriptors.counts is not None:
+        is_held &= descriptors.counts
+    is_wild = _find_wild(vocabulary, projected)
     weights = np.repeat(
-        np.array([grid.weight for grid in projected.grids], np.float32),
-        [grid.size for grid in projected.grids],
+        np.array([grid.weight for grid in descriptors.grids], np.float32),
+        [grid.size for grid in descriptors.grids],
     )
-    cutoff = vocabulary.cutoff(_descriptors_in_a_window(projected, windows))
+    cutoff = vocabulary.cutoff(_descriptors_in_a_window(descriptors, windows))
 
     kept = np.flatnonzero(is_held & ~is_wild)
     packed = vocabulary.mixture.packed
@@ -38,14 +39,14 @@ def pool_windows(
     shares = [np.empty(0, np.float32)]
     for start in range(0, len(kept), _POINTS_AT_ONCE):
         some = kept[start : start + _POINTS_AT_ONCE]
-        points = projected.values.take(some, axis=0)
+        points = projected.take(some, axis=0)
         found, posteriors = mixture.posteriors(points, *packed[:3], cutoff)
         found[0] = some[found[0]]
         pairs.append(found)
         shares.append(posteriors * weights[found[0]])
 
     values, norms = sliding.pool(
-        projected.values,
+        projected,
         spans,
         np.hstack(pairs),
         np.concatenate(shares),
@@ -63,7 +64,7 @@ def pool_windows(
     for top, bottom, left, right in np.unique(spans[is_held & is_wild], axis=0):
         has_wild[top:bottom, left:right] = True
     for row, col in np.argwhere(has_wild):
-        vector = _window_vector(vocabulary, _inside(projected, windows, row, col), cutoff)
+        vector = _window_vector(vocabulary, _inside(descriptors, windows, row, col), cutoff)
         if vector is None:
             norms[row, col] = np.nan
             continue

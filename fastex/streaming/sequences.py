@@ -22,13 +22,16 @@ from ..io.arrays import valid_axis
 from ..io.bands import Channel, Layout, LayoutClue, channel_for, learn_layout, select, valid_channel
 from ..io.reading import is_path, look_at, open_source
 from ..io.source import ImageError
-from ..kernels.runtime import map_ranges
+from ..kernels.runtime import map_ranges, thread_count
 from ..progress import stage
 from ..typing import Array
 
 _SURVEYED_IMAGES = 256  # Enough to tell what bands most images have.
 _LOOKS_PER_TASK = 64  # A look at a file's header is too quick to hand to a thread alone.
 _CACHED_BYTES = 2**28  # Of decoded images, which each band's pass would otherwise read again.
+_READ_AHEAD_BYTES = 2**20  # Of images that wait for their job: about what one core's cache holds.
+_LONGEST_RUN = 16  # Images that a thread takes at a time.
+_RUNS_PER_THREAD = 4  # At least, so that threads finish together.
 # The last of an array's three axes is one of bands if it has up to the first length, and a width
 # if it has over the second. Between them, it is one of bands if it is much the shortest.
 _SURELY_BANDS = 4
@@ -199,10 +202,61 @@ class ImageSequence(Sequence[Any]):
 
     def each[Result](self, description: str, job: Callable[[int], Result]) -> list[Result]:
         """Return ``job(index)`` for each image, in parallel, naming any that fails."""
+        return self._each_run(description, lambda indices: job, run_length=1)
+
+    def each_checked[Result](
+        self,
+        description: str,
+        check: Callable[[Planes], object],
+        job: Callable[[int, Planes], Result],
+    ) -> list[Result]:
+        """Return ``job(index, planes)`` for each image that `check` passes, as `each` does.
+
+        A few small images are read and checked in a row, before their jobs. That Python then runs
+        from the CPU's caches, which a job empties, and holds the GIL for far less time.
+        """
+
+        def start_run(indices: range) -> Callable[[int], Result]:
+            ready: dict[int, Planes | ValueError | OSError] = {}
+
+            def read_ahead(first: int) -> None:
+                n_bytes = 0
+                for index in range(first, indices.stop):
+                    try:
+                        planes = ready[index] = self.planes(index)
+                        n_bytes += sum([plane.array.nbytes for plane in planes])
+                        check(planes)
+                    except (ValueError, OSError) as error:
+                        ready[index] = error  # It is raised in its turn.
+                    if n_bytes > _READ_AHEAD_BYTES:
+                        break
+
+            def run(index: int) -> Result:
+                if index not in ready:
+                    read_ahead(index)
+                planes = ready.pop(index)
+                if isinstance(planes, Exception):
+                    raise planes
+                return job(index, planes)
+
+            return run
+
+        run_length = len(self) // _RUNS_PER_THREAD
+        if run_length > 1:
+            run_length = min(run_length // thread_count(), _LONGEST_RUN)
+        return self._each_run(description, start_run, max(run_length, 1))
+
+    def _each_run[Result](
+        self,
+        description: str,
+        start_run: Callable[[range], Callable[[int], Result]],
+        run_length: int,
+    ) -> list[Result]:
+        """Give each thread a run of images at a time. `start_run` returns the job for one."""
         failures: dict[int, str] = {}
         empty: list[int] = []
 
-        def run(index: int, _: int) -> Result | None:
+        def attempt(job: Callable[[int], Result], index: int) -> Result | None:
             try:
                 return job(index)
             except (ValueError, OSError) as error:
@@ -219,8 +273,12 @@ class ImageSequence(Sequence[Any]):
             finally:
                 advance(1)
 
+        def run(start: int, stop: int) -> list[Result | None]:
+            job = start_run(range(start, stop))
+            return [attempt(job, index) for index in range(start, stop)]
+
         with stage(description, len(self)) as advance:
-            results = map_ranges(run, len(self), 1)
+            results = [*of_run for of_run in map_ranges(run, len(self), run_length)]
         if failures:
             raise ImageFailures(failures, empty)
         return cast("list[Result]", results)  # None stands only where an image has failed.
