@@ -161,8 +161,8 @@ def _events(
             row = spans[point, _FIRST_ROW + is_exit]
             if row < n_rows:
                 places[np.uint64(pairs[1, pair] * n_rows + row + 1)] += 1
-    for key in range(1, len(places)):
-        places[key] += places[key - 1]
+    for i in range(1, len(places)):
+        places[i] += places[i - 1]
 
     events = np.empty(places[-1], _EVENT)
     for pair in range(len(shares)):
