@@ -21,11 +21,11 @@ from .simd import LANES
 BLOCK = 64  # Points at a time: one for each bit of an integer.
 _BLOCK_VECTORS = BLOCK // LANES
 
-# A tile of eight vectors of costs hides the latency of a multiply-add, and leaves room in sixteen
-# registers for what goes into it. Half a block wide, it wastes little on the last few points.
-_TILE_POINTS = BLOCK // 2
-_TILE_VECTORS = _TILE_POINTS // LANES
-_TILE_COMPONENTS = 8 // _TILE_VECTORS
+# A tile of eight vectors of costs hides the latency of a multiply-add. With sixteen registers, one
+# component at a time leaves room for what goes into it. The widest vectors need several to fill it.
+_TILE_COMPONENTS = 4 if LANES == 16 else 1
+_TILE_VECTORS = 8 // _TILE_COMPONENTS
+_TILE_POINTS = _TILE_VECTORS * LANES
 _LINE = 16  # float32 values in a cache line.
 
 # The vectors of a descriptor that are summed in one pass over the survivors. The wide pass holds
@@ -34,7 +34,6 @@ _WIDE = min(math.ceil(40 / LANES), simd.REGISTERS // 3)
 _NARROW = 16 // LANES
 
 _MAX_COST = 1e30  # Past this, a sum of squares could overflow float32.
-_USUAL_SURVIVORS = 16  # For a point. Room for more is made when it is needed.
 _FAR = 1e100  # A running product gives up its logarithm here, well before float64 overflows.
 
 
@@ -220,46 +219,28 @@ def move_sums(sums: Array, totals: Array) -> None:
 
 
 @kernel
-def posteriors(points: Array, centre: Array, slopes: Array, biases: Array, cutoff: float) -> tuple:
-    """The posteriors that `moments` keeps: their points and components, (2, n), and values.
+def posteriors(
+    points: Array, centre: Array, slopes: Array, biases: Array, cutoff: float, out_survivors: Output
+) -> Array:
+    """Return the float32 posteriors that `moments` keeps: by block, then component, then point.
 
-    They come a block of points at a time, and within it by component. A point that is not finite,
-    or is out of float32's range, has none.
+    Int64 `out_survivors`, (n_blocks, K), gets a bit for each. A point that is not finite, or is out
+    of float32's range, has none.
     """
     block = new_block(points.shape[1], len(biases))
-    capacity = len(points) * min(len(biases), _USUAL_SURVIVORS) + block.costs.size
-    pairs = np.empty((2, capacity), np.int32)
-    values = np.empty((1, capacity), np.float32)
-    count = 0
-    for first in range(0, len(points), BLOCK):
-        some = points[first : first + BLOCK]
+    values = np.empty(len(points) * out_survivors.shape[1], np.float32)  # Few pages are touched.
+    count = np.uint64(0)
+    for number in range(len(out_survivors)):
+        some = points[number * BLOCK : (number + 1) * BLOCK]
         _fill_costs(some, centre, slopes, biases, block)
         _share_out(block, len(some), cutoff)
-        if count + block.costs.size > capacity:
-            capacity *= 2
-            pairs = _resized(pairs, count, capacity)
-            values = _resized(values, count, capacity)
-        for k in range(len(biases)):
-            word = block.survivors[k]
+        for k in range(out_survivors.shape[1]):
+            word = out_survivors[number, k] = block.survivors[k]
             while word:
-                i = simd.lowest_bit(word)
+                values[count] = _posterior(block, k, simd.lowest_bit(word))
                 word &= word - 1
-                place = np.uint64(count)
-                pairs[0, place] = first + i
-                pairs[1, place] = k
-                values[0, place] = _posterior(block, k, i)
-                count += 1
-    return _resized(pairs, count, count), _resized(values, count, count)[0]
-
-
-@helper
-def _resized(table: Array, n_used: int, length: int) -> Array:
-    """A table with rows of a new `length`, which start with the first `n_used` values of these."""
-    out = np.empty((len(table), length), table.dtype)
-    for row in range(len(table)):
-        for j in range(n_used):
-            out[row, j] = table[row, j]
-    return out
+                count += np.uint64(1)
+    return values[:count].copy()
 
 
 @helper

@@ -1,8 +1,8 @@
 """Fisher terms of a grid of windows that may overlap, one Gaussian at a time.
 
-A point lies in a rectangle of windows. Its terms are noted where that rectangle begins, and noted
-with the other sign where it ends, so that running sums down and across give every window's moments.
-Most windows use few of the Gaussians, and cost nothing for the others.
+A point lies in a rectangle of windows. Its terms are noted, with signs, at that rectangle's four
+corners, so that running sums down and across give every window's moments. Corners wait in a ring of
+rows until the sweep reaches them. A window costs nothing for a Gaussian that it does not use.
 
 A linear classifier needs only each vector's inner products with its own few directions. Those are
 added up as the terms appear, and the vectors are never stored.
@@ -10,20 +10,36 @@ added up as the terms appear, and the vectors are never stored.
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from . import simd
 from .fisher import flattened, term_factor
+from .mixture import BLOCK, Packed
 from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
 _DIRECTIONS = 4  # At a time: their lanes are summed together, at about the cost of one's.
-_FIRST_ROW, _END_ROW, _FIRST_COL, _END_COL = range(4)  # The columns of `spans`.
-# A point enters a row of windows, from column `first` to `end`. With a negative share, it leaves.
-_EVENT = np.dtype([("point", "i4"), ("first", "i4"), ("end", "i4"), ("share", "f4")])
-_LOOK_AHEAD = 8  # Events. A Gaussian's points are scattered, so they are fetched in good time.
+_TOP, _BOTTOM, _LEFT, _RIGHT = range(4)  # The columns of `spans`.
+_LOOK_AHEAD = 6  # A Gaussian's points are scattered, so they are fetched in good time.
 _LINE = 16  # float32 values in a cache line.
+
+
+class Posteriors(NamedTuple):
+    """Some float32 points, and what `mixture.posteriors` gives for them."""
+
+    points: Array
+    survivors: Array
+    shares: Array
+
+
+class _Corners(NamedTuple):
+    """What has been noted at the corners of windows: a ring of rows, then the sum of those past."""
+
+    terms: Array  # (rows · cols, 2 · width)
+    counts: Array  # (rows · cols,): the change in the number of points.
+    is_noted: Array  # (rows · cols,)
 
 
 @kernel
@@ -38,13 +54,11 @@ def mark_wild(points: Array, limit: float, out: Output) -> None:
 
 
 def pool(
-    points: Array,
+    posteriors: Posteriors,
     spans: Array,
-    pairs: Array,
-    shares: Array,
-    centre: Array,
-    parameters: Array,
     weights: Array,
+    mixture: Packed,
+    priors: Array,
     power: float,
     shape: tuple[int, int],
     directions: Array | None,
@@ -54,25 +68,48 @@ def pool(
     The terms are float32 of shape (*shape, 2·K·D). Given (n, 2·K·D) `directions`, their n inner
     products with those take their place.
 
-    `spans` has the first and end row, then column, of the windows that hold each point. `pairs` and
-    `shares` are from `mixture.posteriors`, and `centre` and `parameters` from `mixture.pack`.
+    `spans` has the first and end row, then column, of the windows that hold each point. Points come
+    in order of their first row. One whose float32 weight is 0 is passed over.
     """
-    n_gaussians = len(weights)
+    points, survivors, shares = posteriors
+    n_gaussians = len(priors)
     n_dims = points.shape[1]
+    origin = mixture.centre.astype(np.float32)
+    width = len(origin)  # Of the mean terms, or of the variance terms, with their padding.
+
     n_directions = 0 if directions is None else len(directions)
     n_padded = simd.padded(n_directions, _DIRECTIONS)
     # For each Gaussian and direction: the factors on its mean terms, then on its variance terms.
-    packed = simd.aligned_zeros(n_gaussians * n_padded, 2 * len(centre), np.float32)
+    factors = simd.aligned_zeros(n_gaussians * n_padded, 2 * width, np.float32)
     if directions is not None:
         by_gaussian = directions.reshape(n_directions, 2, n_gaussians, n_dims).transpose(2, 0, 1, 3)
-        packed.reshape(n_gaussians, n_padded, 2, -1)[:, :n_directions, :, :n_dims] = by_gaussian
+        factors.reshape(n_gaussians, n_padded, 2, width)[:, :n_directions, :, :n_dims] = by_gaussian
+
+    # The rounding of float32 sums would show in the least terms of a vector, but not in a product.
+    real = np.float64 if directions is None else np.float32
+    ring_rows = int((spans[:, _BOTTOM] - spans[:, _TOP]).max(initial=0)) + 1
+    corner_terms = simd.aligned_zeros((ring_rows + 1) * (shape[1] + 1), 2 * width, real)
+    sizes = np.bitwise_count(survivors.view(np.uint64)).sum(axis=1, dtype=np.int64)
 
     depth = n_padded or 2 * n_gaussians * n_dims
     out = np.zeros((*shape, depth), np.float32)
     squares = np.full(shape, np.nan)
-    slide = _slider(keeps_terms=directions is None)
-    origin = centre.astype(np.float32)
-    slide(points, spans, pairs, shares, origin, parameters, weights, power, packed, out, squares)
+    _slider(keeps_terms=directions is None)(
+        points,
+        np.ascontiguousarray(survivors.T),
+        shares,
+        sizes.cumsum() - sizes,
+        spans,
+        weights,
+        origin,
+        mixture.rows,
+        priors,
+        power,
+        factors,
+        corner_terms,
+        out,
+        squares,
+    )
     return out[..., : n_directions or depth], np.sqrt(squares)
 
 
@@ -81,54 +118,61 @@ def _slider(keeps_terms: bool) -> Callable[..., None]:
     @kernel
     def slide(
         points: Array,
-        spans: Array,
-        pairs: Array,
+        survivors: Array,
         shares: Array,
+        next_shares: Output,
+        spans: Array,
+        weights: Array,
         origin: Array,
         parameters: Array,
-        weights: Array,
+        priors: Array,
         power: float,
         directions: Array,
+        corner_terms: Output,
         out: Output,
         squares: Output,
     ) -> None:
         n_rows, n_cols = squares.shape
-        n_gaussians = len(weights)
-        n_dims = points.shape[1]
-        width = len(origin)  # Of the mean terms, or of the variance terms, with their padding.
-        event_ends, events = _events(spans, pairs, shares, n_gaussians, n_rows)
-        changes = simd.aligned_empty(n_cols + 1, 2 * width, np.float64)
-        count_changes = np.empty(n_cols + 1, np.int64)
-        sums = simd.aligned_empty(1, 2 * width, np.float64)[0]
+        width = len(origin)
+        size = len(corner_terms)
+        corners = _Corners(corner_terms, np.zeros(size, np.int64), np.zeros(size, np.bool_))
+        ring_rows = size // (n_cols + 1) - 1
+        past = ring_rows * (n_cols + 1)
+        row_starts = np.arange(n_rows + 1) % ring_rows * (n_cols + 1)
+        members = np.zeros(len(points) + _LOOK_AHEAD, np.uint32)
+        member_shares = np.empty(len(points), np.float32)
+        sums = simd.aligned_empty(1, 2 * width, corner_terms.dtype)[0]
         terms = simd.aligned_empty(1, 2 * width, np.float32)[0]
 
-        next_event = 0
-        for k in range(n_gaussians):
-            factors = term_factor(0, weights[k]), term_factor(1, weights[k])
-            count_changes[:] = 0
-            changes[:] = 0
-            for row in range(n_rows):
-                for index in range(next_event, event_ends[k * n_rows + row]):
-                    coming = events[min(index + _LOOK_AHEAD, len(events) - 1)]["point"]
+        for k in range(len(priors)):
+            n_members = _list_members(
+                survivors[k], shares, next_shares, weights, members, member_shares
+            )
+            if not n_members:
+                continue
+            factors = term_factor(0, priors[k]), term_factor(1, priors[k])
+            member = 0
+            for row in range(n_rows + 1):
+                while member < n_members and spans[members[member], _TOP] == row:
                     for d in range(0, width, _LINE):
-                        simd.prefetch(points, (coming, d))
-                    event = events[index]
-                    sign = -1 if np.signbit(event["share"]) else 1
-                    count_changes[np.uint32(event["first"])] += sign
-                    count_changes[np.uint32(event["end"])] -= sign
-                    _note_terms(event, points, origin, parameters, k, changes)
-                next_event = event_ends[k * n_rows + row]
+                        simd.prefetch(points, (members[member + _LOOK_AHEAD], d))
+                    point = members[member]
+                    places = _corner_places(spans, point, row_starts)
+                    share = member_shares[member]
+                    _note(points, point, share, origin, parameters, k, places, corners)
+                    member += 1
+                _take_in_row(corners, row_starts[row], past, n_cols + 1)
 
                 count = 0
-                for col in range(n_cols):
+                for col in range(n_cols if row < n_rows else 0):
                     was_empty = count == 0
-                    count += count_changes[col]
+                    count += corners.counts[past + col]
                     if count == 0:
                         continue
                     total = simd.full(np.float32(0), 1, 1)
                     for order in range(2):
                         for d in range(order * width, (order + 1) * width, LANES):
-                            moment = simd.load(changes, (col, d))
+                            moment = simd.load(corner_terms, (past + col, d))
                             if not was_empty:
                                 moment += simd.load(sums, d)
                             simd.store(sums, d, moment)
@@ -138,57 +182,59 @@ def _slider(keeps_terms: bool) -> Callable[..., None]:
                     before = squares[row, col]
                     squares[row, col] = simd.lane_sum(total)[0] + (before if before >= 0 else 0.0)
                     if keeps_terms:
-                        _copy_terms(terms, k, n_gaussians, n_dims, out, row, col)
+                        _copy_terms(terms, k, len(priors), points.shape[1], out, row, col)
                     else:
                         _add_products(terms, directions, k, out, row, col)
+            corner_terms[past:] = 0  # Only rounding is left.
 
     return slide
 
 
 @helper
-def _events(
-    spans: Array, pairs: Array, shares: Array, n_gaussians: int, n_rows: int
-) -> tuple[Array, Array]:
-    """Sort the posteriors' entries and exits by Gaussian, then by row of windows.
-
-    Return where those of each Gaussian and row end, and the events. An exit below the last row is
-    left out.
-    """
-    places = np.zeros(n_gaussians * n_rows + 1, np.int64)
-    for pair in range(len(shares)):
-        point = np.uint32(pairs[0, pair])
-        for is_exit in range(2):
-            row = spans[point, _FIRST_ROW + is_exit]
-            if row < n_rows:
-                places[np.uint64(pairs[1, pair] * n_rows + row + 1)] += 1
-    for i in range(1, len(places)):
-        places[i] += places[i - 1]
-
-    events = np.empty(places[-1], _EVENT)
-    for pair in range(len(shares)):
-        point = np.uint32(pairs[0, pair])
-        for is_exit in range(2):
-            row = spans[point, _FIRST_ROW + is_exit]
-            if row < n_rows:
-                key = np.uint64(pairs[1, pair] * n_rows + row)
-                event = events[np.uint64(places[key])]
-                event["point"] = point
-                event["first"] = spans[point, _FIRST_COL]
-                event["end"] = spans[point, _END_COL]
-                event["share"] = -shares[pair] if is_exit else shares[pair]
-                places[key] += 1
-    return places, events
+def _list_members(
+    words: Array, shares: Array, next_shares: Array, weights: Array, points: Array, out: Array
+) -> int:
+    """List one Gaussian's points, and their weighted posteriors. Return how many there are."""
+    count = np.uint64(0)
+    for block in range(len(words)):
+        word = words[block]
+        position = np.uint64(next_shares[block])
+        while word:
+            point = np.uint64(block * BLOCK + simd.lowest_bit(word))
+            word &= word - 1
+            points[count] = point
+            out[count] = shares[position] * weights[point]
+            count += np.uint64(weights[point] != 0)
+            position += np.uint64(1)
+        next_shares[block] = position
+    return int(np.int64(count))
 
 
 @lean_helper
-def _note_terms(
-    event: np.void, points: Array, origin: Array, parameters: Array, k: int, changes: Array
+def _corner_places(spans: Array, point: np.uint32, row_starts: Array) -> tuple:
+    """The two corners at which a point is added, and the two at which it is taken away."""
+    top = row_starts[np.uint32(spans[point, _TOP])]
+    bottom = row_starts[np.uint32(spans[point, _BOTTOM])]
+    left = spans[point, _LEFT]
+    right = spans[point, _RIGHT]
+    return top + left, bottom + right, top + right, bottom + left
+
+
+@lean_helper
+def _note(
+    points: Array,
+    point: np.uint32,
+    share: np.float32,
+    origin: Array,
+    parameters: Array,
+    k: int,
+    places: tuple,
+    corners: _Corners,
 ) -> None:
-    """Add one point's γz and γ(z² − 1) at its first column, and take them away at its end."""
-    point = event["point"]
-    first = event["first"]
-    end = event["end"]
-    share = event["share"]
+    """Note one point's γz and γ(z² − 1) at its four corners."""
+    for corner in range(4):
+        corners.counts[np.uint64(places[corner])] += 1 if corner < 2 else -1
+        corners.is_noted[np.uint64(places[corner])] = True
     width = len(origin)
     for d in range(0, width, LANES):
         centred = simd.load_clipped(points, (point, d), 1, 1) - simd.load(origin, d)
@@ -196,10 +242,26 @@ def _note_terms(
         z = (centred - simd.load(parameters, (2 * k, d))) * slope
         spread = simd.select(slope != 0.0, simd.fma(z, z, -1.0), 0.0)  # The padding adds nothing.
         for order in range(2):
-            term = simd.cast((spread if order else z) * share, np.float64)
-            place = order * width + d
-            simd.store(changes, (first, place), simd.load(changes, (first, place)) + term)
-            simd.store(changes, (end, place), simd.load(changes, (end, place)) - term)
+            term = simd.cast((spread if order else z) * share, corners.terms.dtype)
+            for corner in range(4):
+                at = places[corner], order * width + d
+                noted = simd.load(corners.terms, at)
+                simd.store(corners.terms, at, noted + term if corner < 2 else noted - term)
+
+
+@lean_helper
+def _take_in_row(corners: _Corners, start: int, past: int, length: int) -> None:
+    """Move what was noted in one row of the ring to the sums of the rows past."""
+    terms, counts, is_noted = corners
+    for col in range(length):
+        if is_noted[start + col]:
+            is_noted[start + col] = False
+            counts[past + col] += counts[start + col]
+            counts[start + col] = 0
+            for d in range(0, terms.shape[1], LANES):
+                total = simd.load(terms, (past + col, d)) + simd.load(terms, (start + col, d))
+                simd.store(terms, (past + col, d), total)
+                simd.store(terms, (start + col, d), simd.full(terms.dtype.type(0), 1, 1))
 
 
 @lean_helper

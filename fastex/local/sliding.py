@@ -3,14 +3,13 @@
 import numpy as np
 
 from ..image.window_grid import Windows
-from ..kernels import mixture, sliding
+from ..kernels import sliding
 from ..kernels.pairwise import inner_products
 from ..typing import Array
 from .descriptor import Descriptors
 from .vocabulary import Vocabulary
 
 _WILD = 100  # Deviations of the widest Gaussian. No descriptor of a real texture lies so far out.
-_POINTS_AT_ONCE = 4096
 
 
 def pool_windows(
@@ -21,48 +20,32 @@ def pool_windows(
     Return the terms of each Fisher vector, or else their inner products with `directions`, and the
     length to divide them by. That is NaN for a window with no descriptor.
     """
-    projected = vocabulary.project(descriptors)
     spans = _spans(descriptors, windows)
-    is_held = (spans[:, 0] < spans[:, 1]) & (spans[:, 2] < spans[:, 3])
-    if descriptors.counts is not None:
-        is_held &= descriptors.counts
-    is_wild = _find_wild(vocabulary, projected)
-    weights = np.repeat(
-        np.array([grid.weight for grid in descriptors.grids], np.float32),
-        [grid.size for grid in descriptors.grids],
-    )
+    held = _held_in_order(spans, descriptors.counts, windows)
+    spans = spans.take(held, axis=0)
+    grid_weights = np.array([grid.weight for grid in descriptors.grids], np.float32)
+    weights = np.repeat(grid_weights, [grid.size for grid in descriptors.grids])[held]
     cutoff = vocabulary.cutoff(_descriptors_in_a_window(descriptors, windows))
+    posteriors = vocabulary.posteriors(descriptors, held, cutoff)
 
-    kept = np.flatnonzero(is_held & ~is_wild)
-    packed = vocabulary.mixture.packed
-    pairs = [np.empty((2, 0), np.int32)]
-    shares = [np.empty(0, np.float32)]
-    for start in range(0, len(kept), _POINTS_AT_ONCE):
-        some = kept[start : start + _POINTS_AT_ONCE]
-        points = projected.take(some, axis=0)
-        found, posteriors = mixture.posteriors(points, *packed[:3], cutoff)
-        found[0] = some[found[0]]
-        pairs.append(found)
-        shares.append(posteriors * weights[found[0]])
+    # A term that is added and later taken away leaves the rounding of its size behind. So a window
+    # that holds a wild descriptor, as from an undeclared no-data value, is pooled on its own.
+    is_wild = _find_wild(vocabulary, posteriors.points)
+    weights[is_wild] = 0
+    has_wild = np.zeros(windows.shape, bool)
+    for top, bottom, left, right in np.unique(spans[is_wild], axis=0):
+        has_wild[top:bottom, left:right] = True
 
     values, norms = sliding.pool(
-        projected,
+        posteriors,
         spans,
-        np.hstack(pairs),
-        np.concatenate(shares),
-        packed.centre,
-        packed.rows,
+        weights,
+        vocabulary.mixture.packed,
         vocabulary.mixture.gaussians.weights,
         vocabulary.settings.power,
         windows.shape,
         directions,
     )
-
-    # A term that is added and later taken away leaves the rounding of its size behind. So a window
-    # that holds a wild descriptor, as from an undeclared no-data value, is pooled on its own.
-    has_wild = np.zeros(windows.shape, bool)
-    for top, bottom, left, right in np.unique(spans[is_held & is_wild], axis=0):
-        has_wild[top:bottom, left:right] = True
     for row, col in np.argwhere(has_wild):
         vector = _window_vector(vocabulary, _inside(descriptors, windows, row, col), cutoff)
         if vector is None:
@@ -91,6 +74,16 @@ def _holders(windows: Array, extents: Array) -> Array:
     first = windows[:, 1].searchsorted(extents[:, 1])
     end = windows[:, 0].searchsorted(extents[:, 0], side="right")
     return np.column_stack([first, end])
+
+
+def _held_in_order(spans: Array, counts: Array | None, windows: Windows) -> Array:
+    """The positions of the descriptors that count in some window, by the first that holds them."""
+    top, bottom, left, right = spans.T
+    is_held = (top < bottom) & (left < right)
+    held = np.flatnonzero(is_held if counts is None else is_held & counts)
+    n_rows, n_cols = windows.shape
+    firsts = (top * n_cols + left)[held].astype(np.min_scalar_type(n_rows * n_cols))
+    return held[np.argsort(firsts, kind="stable")]  # A radix sort, for such narrow integers.
 
 
 def _find_wild(vocabulary: Vocabulary, points: Array) -> Array:

@@ -9,13 +9,15 @@ from ..checks import valid_array
 from ..encoding.fisher import posterior_cutoff
 from ..encoding.moments import OUT_OF_RANGE, Mixture
 from ..encoding.parameters import Gaussians
-from ..kernels import fisher, pooling, projection
+from ..kernels import fisher, mixture, pooling, projection
+from ..kernels.sliding import Posteriors
 from ..typing import Array
 from .descriptor import Descriptors
 from .strips import Grid
 
 _NO_AXES = np.empty((0, 0), np.float32)
 _ALL_COUNT = np.empty(0, bool)
+_POSTERIORS_AT_ONCE = 2**17  # Their descriptors then stay in cache from one step to the next.
 
 
 class FisherSettings(NamedTuple):
@@ -66,14 +68,24 @@ class Vocabulary:
             raise ValueError(OUT_OF_RANGE)
         return count
 
-    def project(self, descriptors: Descriptors) -> Array:
-        """The descriptors' values in the mixture's own dimensions."""
+    def posteriors(self, descriptors: Descriptors, chosen: Array, cutoff: float) -> Posteriors:
+        """Project the descriptors at some positions, and find their posteriors."""
         values = self._valid(descriptors).values
-        if not len(self._axes):
-            return values
-        projected = np.empty((len(values), self.shape[2]), np.float32)
-        projection.project(values, self._axes, projected)
-        return projected
+        _, n_gaussians, n_dims = self.shape
+        points = np.empty((len(chosen), n_dims), np.float32)
+        survivors = np.empty((-(-len(chosen) // mixture.BLOCK), n_gaussians), np.int64)
+        shares = [np.empty(0, np.float32)]
+        step = max(1, _POSTERIORS_AT_ONCE // (n_gaussians * mixture.BLOCK)) * mixture.BLOCK
+        for start in range(0, len(chosen), step):
+            run = slice(start, start + step)
+            gathered = values.take(chosen[run], axis=0)
+            if len(self._axes):
+                projection.project(gathered, self._axes, points[run])
+            else:
+                points[run] = gathered
+            blocks = survivors[start // mixture.BLOCK : (start + step) // mixture.BLOCK]
+            shares.append(mixture.posteriors(points[run], *self._packed[:3], cutoff, blocks))
+        return Posteriors(points, survivors, np.concatenate(shares))
 
     def normalise(self, sums: Array, length: float, out: Array) -> None:
         """Fill float32 `out` with the Fisher vector, at this length, for flat `sums`."""

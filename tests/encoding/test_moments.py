@@ -25,9 +25,11 @@ cutoffs = st.sampled_from([1, 0.1, 1e-3, 1e-36])
 
 
 def posterior_matrix(points, gaussians, cutoff):
-    pairs, values = kernels.posteriors(points, *Mixture(gaussians).packed[:3], cutoff)
+    survivors = np.empty((-(-len(points) // 64), len(gaussians.weights)), np.int64)
+    values = kernels.posteriors(points, *Mixture(gaussians).packed[:3], cutoff, survivors)
+    blocks, components, bits = np.nonzero(survivors[..., None] >> np.arange(64) & 1)
     matrix = np.zeros((len(points), len(gaussians.weights)))
-    np.add.at(matrix, tuple(pairs), values)
+    matrix[64 * blocks + bits, components] = values
     return matrix
 
 

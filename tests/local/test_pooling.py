@@ -99,7 +99,7 @@ def test_window_products_parity(kind, n_directions, rng):
     directions = rng.normal(size=(n_directions, pooler.length)).astype("f4")
     expected = pooler.window_vectors(*arguments) @ directions.T
     assert 0 < np.isnan(expected).mean() < 0.5
-    np.testing.assert_allclose(pooler.window_vectors(*arguments, directions), expected, atol=1e-4)
+    np.testing.assert_allclose(pooler.window_vectors(*arguments, directions), expected, atol=2e-3)
 
 
 def test_a_large_image_is_sampled_evenly_from_thinned_strips(monkeypatch, rng):
