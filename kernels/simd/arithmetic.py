@@ -19,6 +19,7 @@ from .tile import (
     LANES,
     Tile,
     call_llvm,
+    full,
     operation,
     splat,
     suffix,
@@ -326,10 +327,10 @@ def divide_whole(whole: Any, divisor: float) -> Any:
     """``whole / divisor`` to the last bit, for float64 that hold integers, without dividing."""
     if not HAS_FUSED_PRODUCTS:
         return whole / divisor
-    inverse = 1 / divisor
-    guess = whole * inverse
-    remainder = fma(guess, -divisor, whole)
-    return fma(remainder, inverse, guess)
+    # The inverse in two parts has 106 bits, and no such quotient lies that near a tie.
+    inverse = full(1 / divisor, 1, 1)
+    rest = fma(inverse, -divisor, 1.0) * inverse
+    return fma(whole, inverse, whole * rest)
 
 
 @helper

@@ -4,7 +4,8 @@ An index names a tile's first value, and is never negative. Vectors, and a tile'
 along the last axis; its rows run along the one before. ``NUMBA_BOUNDSCHECK=1`` checks every access.
 """
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 from llvmlite import ir
@@ -60,6 +61,15 @@ class _Place:
             parts = [(values[1], index_type)]
         self.index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
 
+    def flattened(self) -> Self:
+        """The same place in a matrix, taken as one long row."""
+        row, col = self.index
+        height, width = self.shape
+        flat = copy.copy(self)
+        flat.index = [self.builder.add(self.builder.mul(row, width), col)]
+        flat.shape = [self.builder.mul(height, width)]
+        return flat
+
     def moved(self, rows: int, values: int) -> list[Any]:
         index = list(self.index)
         index[-1] = self.builder.add(index[-1], cgutils.intp_t(values))
@@ -91,8 +101,28 @@ class _Place:
     def load(self, index: list[Any]) -> Any:
         return self.builder.load(self.pointer(index, self.lanes), align=self.alignment)
 
+    def load_clipped(self, index: list[Any]) -> Any:
+        builder = self.builder
+        slot = cgutils.alloca_once(builder, self.vector)
+        with builder.if_else(self.fits(index), likely=True) as (whole, part):
+            with whole:
+                builder.store(self.load(index), slot)
+            with part:
+                name = f"llvm.masked.load.{suffix(self.vector)}.p0"
+                arguments = [*self.masked(index), self.vector(None)]
+                builder.store(call_llvm(builder, name, self.vector, arguments), slot)
+        return builder.load(slot)
+
     def store(self, index: list[Any], vector: Any) -> None:
         self.builder.store(vector, self.pointer(index, self.lanes), align=self.alignment)
+
+    def store_clipped(self, index: list[Any], vector: Any) -> None:
+        with self.builder.if_else(self.fits(index)) as (whole, part):
+            with whole:
+                self.store(index, vector)
+            with part:
+                name = f"llvm.masked.store.{suffix(self.vector)}.p0"
+                call_llvm(self.builder, name, ir.VoidType(), [vector, *self.masked(index)])
 
     def fits(self, index: list[Any]) -> Any:
         end = self.builder.add(index[-1], cgutils.intp_t(self.lanes))
@@ -205,32 +235,27 @@ def load_strided(_: Any, array: Any, index: Any, stride: Any, length: Any) -> An
     return tile, emit
 
 
-def _clipped_loader(tile: Tile) -> Any:
-    def read(place: _Place, row: int, col: int) -> Any:
-        builder, index = place.builder, place.clamped(row, col * tile.lanes)
-        slot = cgutils.alloca_once(builder, place.vector)
-        with builder.if_else(place.fits(index)) as (whole, part):
-            with whole:
-                builder.store(place.load(index), slot)
-            with part:
-                name = f"llvm.masked.load.{suffix(place.vector)}.p0"
-                arguments = [*place.masked(index), place.vector(None)]
-                builder.store(call_llvm(builder, name, place.vector, arguments), slot)
-        return builder.load(slot)
-
-    return _loader(tile, read)
-
-
 @operation
 def load_clipped(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
     """As `load_tile`, with zeros past the end of a row."""
-    return _clipped_loader(Tile(array.dtype, rows.literal_value, cols.literal_value))
+    tile = Tile(array.dtype, rows.literal_value, cols.literal_value)
+    return _loader(
+        tile, lambda place, row, col: place.load_clipped(place.clamped(row, col * LANES))
+    )
 
 
 @operation
-def load_clipped_like(_: Any, array: Any, index: Any, like: Tile) -> Any:
-    """As `load_like`, with zeros past the end of a row."""
-    return _clipped_loader(Tile(array.dtype, 1, like.cols, like.lanes))
+def load_onward(_: Any, matrix: Any, index: Any, like: Tile) -> Any:
+    """As `load_like`, but running on into the next row, with zeros past the end of the last.
+
+    That spares each row the clipping, which for narrow types goes a value at a time.
+    """
+
+    def read(place: _Place, row: int, col: int) -> Any:
+        flat = place.flattened()
+        return flat.load_clipped(flat.moved(0, col * like.lanes))
+
+    return _loader(Tile(matrix.dtype, 1, like.cols, like.lanes), read)
 
 
 @operation
@@ -263,31 +288,36 @@ def splat_rows(_: Any, array: Any, index: Any, rows: Any, axis: Any) -> Any:
 
 
 def _storer(array: Any, tile: Tile, write: Any) -> Any:
+    """`write` takes the tile's place, and each of its vectors with its index."""
     if not array.mutable or array.dtype != tile.dtype:
         raise TypeError(f"cannot store {tile} in {array}")
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         place = _Place(context, builder, signature, values, tile.lanes)
-        for row, col in tile.cells:
-            write(
-                place,
-                place.moved(row, col * tile.lanes),
-                vector_at(builder, tile, values[2], row, col),
-            )
+        cells = [
+            (place.moved(row, col * tile.lanes), vector_at(builder, tile, values[2], row, col))
+            for row, col in tile.cells
+        ]
+        write(place, cells)
 
     return types.none, emit
+
+
+def _write_whole(place: _Place, cells: list[Any]) -> None:
+    for index, vector in cells:
+        place.store(index, vector)
 
 
 @operation
 def store(_: Any, array: Any, index: Any, tile: Tile) -> Any:
     """Write a tile."""
-    return _storer(array, tile, _Place.store)
+    return _storer(array, tile, _write_whole)
 
 
 @operation
 def store_rows(_: Any, array: Any, index: Any, tile: Tile, stride: Any) -> Any:
     """Write a column of vectors to rows `stride` apart in a flat array."""
-    result, _ = _storer(array, tile, _Place.store)  # This checks the types.
+    result, _ = _storer(array, tile, _write_whole)  # This checks the types.
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         place = _Place(context, builder, signature, values, tile.lanes)
@@ -302,17 +332,22 @@ def store_rows(_: Any, array: Any, index: Any, tile: Tile, stride: Any) -> Any:
 def store_clipped(_: Any, array: Any, index: Any, tile: Tile) -> Any:
     """Write the part of a tile that lies inside the array."""
 
-    def write(place: _Place, index: list[Any], vector: Any) -> None:
+    def row_fits(place: _Place, index: list[Any]) -> Any:
+        if tile.rows == 1:
+            return cgutils.true_bit
+        return place.builder.icmp_signed("<", index[-2], place.shape[-2])
+
+    def write(place: _Place, cells: list[Any]) -> None:
         builder = place.builder
-        row_inside = cgutils.true_bit
-        if tile.rows > 1:
-            row_inside = builder.icmp_signed("<", index[-2], place.shape[-2])
-        with builder.if_then(row_inside), builder.if_else(place.fits(index)) as (whole, part):
+        last = cells[-1][0]
+        all_fit = builder.and_(row_fits(place, last), place.fits(last))
+        with builder.if_else(all_fit, likely=True) as (whole, part):
             with whole:
-                place.store(index, vector)
+                _write_whole(place, cells)
             with part:
-                name = f"llvm.masked.store.{suffix(place.vector)}.p0"
-                call_llvm(builder, name, ir.VoidType(), [vector, *place.masked(index)])
+                for index, vector in cells:
+                    with builder.if_then(row_fits(place, index)):
+                        place.store_clipped(index, vector)
 
     return _storer(array, tile, write)
 

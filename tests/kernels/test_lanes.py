@@ -28,7 +28,7 @@ def test_strided_running_sums_parity(dtype, rng):
 @kernel
 def pack_and_deal(halves: Array, packed: Output, dealt: Output) -> None:
     low = simd.load_dense(halves, (0, 0), LENGTH)
-    high = simd.load_clipped_like(halves, (1, 3), low)
+    high = simd.load_onward(halves, (1, 3), low)
     simd.store(packed, 0, simd.pack_pairs(low, high))
     simd.store(dealt, (0, 0), simd.deal_rows(simd.repeat_groups(packed, 1, 3, 2), 2))
 

@@ -126,7 +126,7 @@ def test_bounds_checks_reach_vector_loads():
 import numpy as np
 from fastex.kernels import block_sums
 try:
-    block_sums.block_means(np.zeros((2, 99)), 1, np.zeros((3, 99)))
+    block_sums.block_means(np.zeros((2, 99)), 1, None, np.zeros((2, 999)))
 except IndexError:
     print("caught")
 """

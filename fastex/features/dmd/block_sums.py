@@ -1,23 +1,34 @@
 """Sums and means over rectangles of one image."""
 
 import itertools
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...checks import valid_int
-from ...image.checked import valid_image
+from ...image.checked import CheckedImage, valid_image
 from ...image.pixels import grey_pixels, grid_shape, strip_height, valid_pixels, whole_windows
 from ...kernels import block_sums, integral
-from ...kernels.runtime import map_ranges
+from ...kernels.runtime import map_ranges, thread_count
 from ...typing import Array
 
+_MIN_STRIP_ROWS = 64  # Each strip of an integral image keeps a row of totals.
 
-def integral_image(image: Any, *, mask: Any = None) -> Array:
-    """Return the (H + 1, W + 1) table whose entry ``[y, x]`` is the sum of ``image[:y, :x]``.
 
-    It is int64, and exact, for grey integers of up to 32 bits, and float64 otherwise. Pixels
-    that are masked or not finite add nothing.
+def integral_image(image: ArrayLike, *, mask: ArrayLike | None = None) -> Array:
+    """Return the table whose entry ``[y, x]`` is the sum of ``image[:y, :x]``.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3 or 4) array
+        A grey or RGB picture. Colours are turned to grey.
+    mask : (H, W) bool array, optional
+        Pixels that are False here, or not finite, add nothing.
+
+    Returns
+    -------
+    table : (H + 1, W + 1) ndarray
+        int64, and exact, for grey integers of up to 32 bits, and float64 otherwise.
 
     Examples
     --------
@@ -28,48 +39,72 @@ def integral_image(image: Any, *, mask: Any = None) -> Array:
     height, width = checked.shape
     dtype = checked.array.dtype
     is_exact = checked.array.ndim == 2 and dtype.kind != "f" and dtype.itemsize <= 4
-    out = np.zeros((height + 1, width + 1), np.int64 if is_exact else np.float64)
-    rows = strip_height(width, 64)
+    out = np.empty((height + 1, width + 1), np.int64 if is_exact else np.float64)
+    out[0] = 0
+    rows = strip_height(width, at_least=_MIN_STRIP_ROWS)
 
-    def pixels(top: int, bottom: int) -> Array:
-        grey, valid = grey_pixels(checked, top, bottom), valid_pixels(checked, top, bottom)
-        return grey if valid is None else np.where(valid, grey, 0)
+    def fill(top: int, bottom: int, above: Array) -> None:
+        pixels = grey_pixels(checked, top, bottom)
+        valid = valid_pixels(checked, top, bottom)
+        integral.integrate(pixels, valid, above, out[top + 1 : bottom + 1])
 
-    def strip_totals(top: int, bottom: int) -> Array:
-        totals = np.zeros(width + 1, out.dtype)
-        integral.add_rows(pixels(top, bottom), totals[1:])
-        return totals.cumsum()
-
-    # Each strip starts from the total of those above it, so that all can run at once.
-    last_top = (height - 1) // rows * rows
-    above = [*itertools.accumulate(map_ranges(strip_totals, last_top, rows), initial=out[0])]
-
-    def fill(top: int, bottom: int) -> None:
-        integral.integrate(pixels(top, bottom), above[top // rows], out[top + 1 : bottom + 1])
-
-    map_ranges(fill, height, rows)
+    # Floats go the same way on any number of threads, so that they are rounded the same.
+    if height <= rows or (is_exact and thread_count() == 1):
+        for top in range(0, height, rows):
+            fill(top, top + rows, out[top])
+    else:
+        aboves = _rows_above_strips(checked, rows, out[0])
+        map_ranges(lambda top, bottom: fill(top, bottom, aboves[top // rows]), height, rows)
     return out
 
 
-def block_means(image: Any, block_size: int, *, mask: Any = None) -> Array:
-    """Return the float64 mean of every square block, as (H − size + 1, W − size + 1).
+def _rows_above_strips(image: CheckedImage, rows: int, zeros: Array) -> list[Array]:
+    """The row of the integral image that each strip starts from, so that all can run at once."""
 
-    A block that holds a masked or non-finite pixel is NaN, and no other block is affected.
+    def totals(top: int, bottom: int) -> Array:
+        columns = zeros.copy()
+        pixels = grey_pixels(image, top, bottom)
+        integral.add_rows(pixels, valid_pixels(image, top, bottom), columns[1:])
+        return columns.cumsum()
+
+    last_top = (image.shape[0] - 1) // rows * rows
+    return list(itertools.accumulate(map_ranges(totals, last_top, rows), initial=zeros))
+
+
+def block_means(image: ArrayLike, block_size: int, *, mask: ArrayLike | None = None) -> Array:
+    """Return the mean of every square block, in a time that does not grow with its size.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3 or 4) array
+        A grey or RGB picture. Colours are turned to grey.
+    block_size : int
+        The side of a block, in pixels.
+    mask : (H, W) bool array, optional
+        A block that holds a pixel that is False here, or not finite, is NaN. No other block is
+        affected.
+
+    Returns
+    -------
+    means : (H − block_size + 1, W − block_size + 1) float64 ndarray
+        Entry ``[y, x]`` is for the block with that top-left corner.
 
     Examples
     --------
     >>> block_means(np.array([[0, 2, 4], [2, 4, 6]]), 2).tolist()
     [[2.0, 4.0]]
     """
-    checked, size = valid_image(image, mask), valid_int("block_size", block_size, 1)
+    checked = valid_image(image, mask)
+    size = valid_int("block_size", block_size, 1)
     out = np.empty(grid_shape(checked.shape, size))
 
     def fill(top: int, bottom: int) -> None:
-        block_sums.block_means(grey_pixels(checked, top, bottom + size - 1), size, out[top:bottom])
-        valid = valid_pixels(checked, top, bottom + size - 1)
-        if valid is not None:
-            np.copyto(out[top:bottom], np.nan, where=~whole_windows(valid, size))
+        end = bottom + size - 1
+        valid = valid_pixels(checked, top, end)
+        whole = None if valid is None else whole_windows(valid, size)
+        block_sums.block_means(grey_pixels(checked, top, end), size, whole, out[top:bottom])
 
     if out.size:
-        map_ranges(fill, len(out), strip_height(checked.shape[1], size))
+        # A strip first adds up `size` rows, so it must be that tall to be worth it.
+        map_ranges(fill, len(out), strip_height(checked.shape[1], at_least=size))
     return out

@@ -1,35 +1,37 @@
 """Dense micro-block differences of one image."""
 
 import functools
-from typing import Any
+import itertools
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...checks import valid_int
-from ...image.checked import CheckedImage, valid_image
+from ...image.checked import valid_image
 from ...image.pixels import grey_pixels, grid_shape, valid_pixels, whole_windows
 from ...kernels import dmd as kernels
 from ...kernels.runtime import map_ranges
 from ...typing import Array
 from .pattern import DMDPattern, valid_pattern
 
-_STRIP_PATCHES = 4096
+_STRIP_PATCHES = 4096  # Their descriptors stay in cache, yet are worth handing to a thread.
 _MIN_STRIP_ROWS = 16  # Neighbouring strips both sum the blocks where they meet.
 
 
 def dmd(
-    image: Any,
+    image: ArrayLike,
     pattern: DMDPattern | None = None,
     *,
     step: int = 3,
-    mask: Any = None,
+    mask: ArrayLike | None = None,
     return_positions: bool = False,
-) -> Any:
+) -> Array | tuple[Array, Array]:
     """Describe every patch of a grid by projected differences of block means.
 
     Parameters
     ----------
     image : (H, W) or (H, W, 3 or 4) array
+        A grey or RGB picture. Colours are turned to grey.
     pattern : DMDPattern, optional
         By default the paper's, ``DMDPattern.random()``.
     step : int
@@ -55,14 +57,45 @@ def dmd(
     >>> dmd(np.zeros((200, 200), np.uint8)).shape
     (3844, 40)
     """
-    grid = PatchGrid(valid_image(image, mask), valid_pattern(pattern), valid_int("step", step, 1))
-    out = np.empty((grid.n_patches, grid.pattern.n_components), np.float32)
+    checked = valid_image(image, mask)
+    pattern = valid_pattern(pattern)
+    step = valid_int("step", step, 1)
+    n_rows, n_cols = grid_shape(checked.shape, pattern.patch_size, step)
+    strip_rows = strip_grid_rows(n_cols)
+
+    def pixel_rows(start: int, stop: int) -> tuple[int, int]:
+        return start * step, (stop - 1) * step + pattern.patch_size
+
+    def count(start: int, stop: int) -> int:
+        valid = valid_pixels(checked, *pixel_rows(start, stop))
+        if valid is None:
+            return (stop - start) * n_cols
+        counted[start] = whole_windows(valid, pattern.patch_size, step)
+        return int(np.count_nonzero(counted[start]))
 
     def fill(start: int, stop: int) -> None:
-        grid.describe(start, stop, out[grid.patches_before(start) : grid.patches_before(stop)])
+        strip = start // strip_rows
+        target = out[edges[strip] : edges[strip + 1]]
+        if len(target):
+            pixels = grey_pixels(checked, *pixel_rows(start, stop))
+            plan = _plan(pattern, pixels.dtype)
+            kernels.describe(pixels, counted.get(start), plan, step, gain=1.0, out=target)
 
-    map_ranges(fill, grid.n_rows, grid.strip_rows)
-    return (out, grid.positions()) if return_positions else out
+    # Strips are counted first, so that each can write straight to its own part of the result.
+    counted: dict[int, Array] = {}  # The patches that count, by first row, of strips with gaps.
+    if checked.may_have_gaps:
+        edges = list(itertools.accumulate(map_ranges(count, n_rows, strip_rows), initial=0))
+    else:
+        edges = [row * n_cols for row in [*range(0, n_rows, strip_rows), n_rows]]
+    out = np.empty((edges[-1], pattern.n_components), np.float32)
+    map_ranges(fill, n_rows, strip_rows)
+    if not return_positions:
+        return out
+
+    grid = np.ones((n_rows, n_cols), bool)
+    for start, marks in counted.items():
+        grid[start : start + len(marks)] = marks
+    return out, np.argwhere(grid) * step
 
 
 def describe_grid(
@@ -72,15 +105,15 @@ def describe_grid(
 
     `pixels` are contiguous and grey, as `grey_pixels` gives them. The result is float32, of shape
     (grid rows, grid columns, n_components), and multiplied by `gain`. A NaN, infinite or huge
-    pixel spoils only the patches that hold it.
+    pixel spoils only the patches that hold it. `out` must be contiguous.
     """
     if out is None:
         n_rows, n_cols = grid_shape(pixels.shape, pattern.patch_size, step)
         out = np.empty((n_rows, n_cols, pattern.n_components), np.float32)
     if out.size:
-        weights, factor = _packed_weights(pattern, pixels.dtype == np.uint8)
-        gain *= factor
-        kernels.describe(pixels, pattern.pairs, weights, pattern.block_size, step, gain, out)
+        plan = _plan(pattern, pixels.dtype)
+        rows = out.reshape(-1, pattern.n_components, copy=False)
+        kernels.describe(pixels, counted=None, plan=plan, step=step, gain=gain, out=rows)
     return out
 
 
@@ -89,76 +122,9 @@ def strip_grid_rows(n_cols: int) -> int:
     return max(_MIN_STRIP_ROWS, _STRIP_PATCHES // max(n_cols, 1))
 
 
-class PatchGrid:
-    """The patches of one image that count, to be described a strip of grid rows at a time."""
-
-    def __init__(
-        self, image: CheckedImage, pattern: DMDPattern, step: int, gain: float = 1
-    ) -> None:
-        self.image, self.pattern, self.step, self.gain = image, pattern, step, gain
-        self.n_rows, self.n_cols = grid_shape(image.shape, pattern.patch_size, step)
-        if not self.n_cols:
-            self.n_rows = 0
-        self.strip_rows = strip_grid_rows(self.n_cols)
-        self._counted = self._find_counted()
-        if self._counted is not None:
-            self._row_starts = np.append(0, np.count_nonzero(self._counted, axis=1).cumsum())
-        self.n_patches = self.patches_before(self.n_rows)
-
-    def patches_before(self, row: int) -> int:
-        return row * self.n_cols if self._counted is None else int(self._row_starts[row])
-
-    def positions(self) -> Array:
-        shape = self.n_rows, self.n_cols
-        return (
-            np.argwhere(np.ones(shape, bool) if self._counted is None else self._counted)
-            * self.step
-        )
-
-    def describe(self, start: int, stop: int, out: Array | None = None) -> Array:
-        """Return the descriptors of the patches that count in grid rows `start` to `stop`."""
-        pattern, n_patches = self.pattern, self.patches_before(stop) - self.patches_before(start)
-        if out is None:
-            out = np.empty((n_patches, pattern.n_components), np.float32)
-        if n_patches:
-            shape = stop - start, self.n_cols, pattern.n_components
-            is_whole = n_patches == shape[0] * shape[1]
-            every = out.reshape(shape) if is_whole else np.empty(shape, np.float32)
-            pixels = grey_pixels(self.image, *self._pixel_rows(start, stop))
-            describe_grid(pixels, pattern, self.step, self.gain, every)
-            if not is_whole and self._counted is not None:
-                kept = np.flatnonzero(self._counted[start:stop])
-                every.reshape(-1, shape[2]).take(kept, axis=0, out=out, mode="clip")
-        return out
-
-    def take(self, chosen: Array) -> Array:
-        """Return the descriptors at these sorted positions. Other strips are skipped."""
-
-        def strip(start: int, stop: int) -> Array:
-            first, last = self.patches_before(start), self.patches_before(stop)
-            inside = chosen[slice(*chosen.searchsorted([first, last]))] - first
-            return self.describe(start, stop if len(inside) else start)[inside]
-
-        return np.concatenate(map_ranges(strip, self.n_rows, self.strip_rows))
-
-    def _pixel_rows(self, start: int, stop: int) -> tuple[int, int]:
-        return start * self.step, (stop - 1) * self.step + self.pattern.patch_size
-
-    def _find_counted(self) -> Array | None:
-        if not self.image.may_have_gaps:
-            return None
-
-        def find(start: int, stop: int) -> None:
-            valid = valid_pixels(self.image, *self._pixel_rows(start, stop))
-            if valid is not None:
-                counted[start:stop] = whole_windows(valid, self.pattern.patch_size, self.step)
-
-        counted = np.ones((self.n_rows, self.n_cols), bool)
-        map_ranges(find, self.n_rows, 4 * self.strip_rows)
-        return None if counted.all() else counted
-
-
 @functools.lru_cache(maxsize=64)
-def _packed_weights(pattern: DMDPattern, eight_bit: bool) -> tuple[Array, float]:
+def _plan(pattern: DMDPattern, pixel_type: np.dtype) -> kernels.Plan:
     projection = np.eye(len(pattern.pairs)) if pattern.projection is None else pattern.projection
-    return kernels.pack_weights(projection, pattern.block_size, eight_bit)
+    return kernels.make_plan(
+        pattern.pairs, projection, pattern.patch_size, pattern.block_size, pixel_type
+    )

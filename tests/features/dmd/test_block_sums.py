@@ -1,10 +1,18 @@
 import numpy as np
+import pytest
 from helpers import assert_within, images, masked_images, photo
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fastex
 from fastex import reference
+from fastex.image.pixels import whole_windows
+from fastex.kernels.runtime import limit_threads
+from fastex.reference.pixels import windows
+
+
+def sums_from(table, s):
+    return table[s:, s:] - table[s:, :-s] - table[:-s, s:] + table[:-s, :-s]
 
 
 @given(masked_images())
@@ -20,7 +28,7 @@ def test_integral_image_is_exact_across_strips():
     np.testing.assert_array_equal(fastex.integral_image(image), expected)
 
 
-@given(masked_images(), st.integers(1, 12))
+@given(masked_images(), st.integers(1, 12) | st.integers(12, 40))
 def test_block_means_parity(case, size):
     image, mask = case
     expected = reference.block_means(image, size, mask=mask)
@@ -29,8 +37,7 @@ def test_block_means_parity(case, size):
 
 @given(images(min_side=6, dtypes=["u1", "i4"], colour=False), st.integers(1, 6))
 def test_block_means_are_differences_of_the_integral_image(image, s):
-    table = fastex.integral_image(image)
-    sums = table[s:, s:] - table[s:, :-s] - table[:-s, s:] + table[:-s, :-s]
+    sums = sums_from(fastex.integral_image(image), s)
     np.testing.assert_array_equal(fastex.block_means(image, s), sums / s**2)
 
 
@@ -41,8 +48,55 @@ def test_a_large_column_major_image():
     )
 
 
-def test_a_huge_value_spoils_only_its_own_blocks():
+@pytest.mark.parametrize("size", [5, 12, 51])
+def test_a_huge_value_spoils_only_its_own_blocks(size):
     image = photo("grass").astype(np.float32)
-    clean = fastex.block_means(image, 5)
+    clean = fastex.block_means(image, size)
     image[300, 7] = -3.4e38
-    assert (fastex.block_means(image, 5) != clean).sum() == 25
+    assert (fastex.block_means(image, size) != clean).sum() == size * min(size, 8)
+
+
+@pytest.mark.parametrize("size", [11, 12, 50, 181, 182, 300])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "i4"])
+def test_block_means_parity_is_exact_where_running_sums_wrap(dtype, size, rng):
+    image = rng.integers(0, 2, (700, 411), dtype) + (np.iinfo(dtype).max - 1)
+    mask = np.ones(image.shape, bool)
+    mask[[3, 500], [400, 17]] = False
+    expected = sums_from(reference.integral_image(image), size) / size**2
+    np.testing.assert_array_equal(fastex.block_means(image, size), expected)
+    expected[sums_from(reference.integral_image(~mask), size) > 0] = np.nan
+    np.testing.assert_array_equal(fastex.block_means(image, size, mask=mask), expected)
+
+
+def test_a_mask_that_hides_a_multiple_of_65536_pixels_in_a_block():
+    image = np.ones((256, 256), np.uint8)
+    assert np.isnan(fastex.block_means(image, 256, mask=image == 0)).all()
+
+
+def test_any_byte_but_zero_in_a_mask_is_true():
+    image = photo("grass")[:40, :50]
+    mask = image > 30
+    loose = (mask * np.uint8(128)).view(bool)
+    np.testing.assert_array_equal(
+        fastex.block_means(image, 2, mask=loose), fastex.block_means(image, 2, mask=mask)
+    )
+    np.testing.assert_array_equal(
+        fastex.integral_image(image, mask=loose), fastex.integral_image(image * mask)
+    )
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f8"])
+def test_integral_image_parity_on_one_thread_and_on_all(dtype, rng):
+    image = rng.uniform(0, 255, (900, 333)).astype(dtype)
+    mask = image > 9
+    table = fastex.integral_image(image, mask=mask)
+    assert_within(table, reference.integral_image(image, mask=mask), 1e-12)
+    with limit_threads(1):
+        np.testing.assert_array_equal(fastex.integral_image(image, mask=mask), table)
+
+
+@given(st.integers(0, 90), st.integers(0, 90), st.integers(1, 30), st.integers(1, 35))
+def test_whole_windows_parity(height, width, size, step):
+    valid = np.random.default_rng(size).random((height, width)) > 0.7 / size**2
+    expected = windows(valid, size)[::step, ::step].all(axis=(2, 3))
+    np.testing.assert_array_equal(whole_windows(valid, size, step), expected)

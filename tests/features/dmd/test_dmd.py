@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import fastex
 from fastex import DMDPattern, reference
+from fastex.features.dmd.differences import describe_grid
 
 
 @st.composite
@@ -110,3 +111,32 @@ def test_a_pattern_stays_frozen_through_pickling():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -3.4e38])
+@pytest.mark.parametrize("block_size", [5, 13])
+def test_a_wild_pixel_spoils_only_its_part_of_a_grid(value, block_size):
+    pattern = DMDPattern.random(patch_size=20, block_size=block_size)
+    pixels = photo("brick")[:70, :80].astype(np.float32)
+    clean = describe_grid(pixels, pattern, step=2, gain=0.5)
+    np.testing.assert_array_equal(2 * clean.reshape(-1, 40), fastex.dmd(pixels, pattern, step=2))
+    pixels[30, 1] = value
+    spoilt = describe_grid(pixels, pattern, step=2, gain=0.5)
+    spoilt[6:16, 0] = clean[6:16, 0]
+    np.testing.assert_array_equal(spoilt, clean)
+
+
+@pytest.mark.parametrize("step", range(1, 9))
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+def test_parity_on_rows_of_several_runs_with_gaps(dtype, step, rng):
+    image = np.tile(photo("grass")[:40], 2).astype(dtype)
+    mask = rng.random(image.shape) > 0.0005
+    expected = reference.dmd(image, step=step, mask=mask)
+    assert_within(fastex.dmd(image, step=step, mask=mask), expected, 1e-5)
+
+
+def test_the_widest_differences_do_not_overflow():
+    pattern = DMDPattern([[[0, 0], [0, 11]]] * 3, [[15.0] * 3], patch_size=22, block_size=11)
+    image = np.zeros((22, 22), np.uint8)
+    image[:, 11:] = 255
+    assert fastex.dmd(image, pattern).tolist() == [[pytest.approx(-255 * 45)]]
