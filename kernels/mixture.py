@@ -21,10 +21,10 @@ from .simd import LANES
 BLOCK = 64  # Points at a time: one for each bit of an integer.
 _BLOCK_VECTORS = BLOCK // LANES
 
-# A tile of eight vectors of costs hides the latency of a multiply-add. With sixteen registers, one
-# component at a time leaves room for what goes into it. The widest vectors need several to fill it.
+# A tile of costs takes a quarter of the registers: with more, LLVM keeps some of them in memory.
+# The widest vectors need several components to fill it from half a block.
 _TILE_COMPONENTS = 4 if LANES == 16 else 1
-_TILE_VECTORS = 8 // _TILE_COMPONENTS
+_TILE_VECTORS = simd.REGISTERS // 4 // _TILE_COMPONENTS
 _TILE_POINTS = _TILE_VECTORS * LANES
 _LINE = 16  # float32 values in a cache line.
 

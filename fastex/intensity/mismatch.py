@@ -8,7 +8,7 @@ from ..image.checked import CheckedImage, Planes
 from ..image.pixels import counted_extremes, stored_pixels, valid_pixels
 from ..io.source import ImageError
 from ..typing import Array
-from .scale import FOURTEEN_BITS, Scale, both_ranges, dtype_name, gain, magnitude
+from .scale import FOURTEEN_BITS, Scale, both_ranges, dtype_name, gain, is_within
 
 # As shares of the brightest training peak: noise may dip below zero, and centring goes far below.
 _NOISE_BELOW_ZERO = 0.02
@@ -99,7 +99,7 @@ def _glance(image: CheckedImage) -> Array:
 def _is_plainly_between(image: CheckedImage, lowest: float, highest: float) -> bool:
     """A quick test that most images pass: their peak is between these stored values."""
     pixels = image.array
-    if not pixels.size or pixels.dtype.kind == "b" or not magnitude(pixels) <= highest:
+    if not pixels.size or pixels.dtype.kind == "b" or not is_within(pixels, highest):
         return False
     values = _glance(image)
     if np.count_nonzero(values >= np.float64(lowest)) <= _MOST_HOT_VALUES:

@@ -175,11 +175,14 @@ def _forms(peaks: Sequence[Peak]) -> list[str]:
     return [one.dtype for one in peaks]
 
 
-def magnitude(pixels: Array) -> float:
-    """The largest size of a stored value, passing over NaN."""
-    least = 0 if pixels.dtype.kind == "u" else np.fmin.reduce(pixels, axis=None).item()
+def is_within(pixels: Array, bound: float) -> bool:
+    """Whether no stored value is over `bound` in size. NaN is passed over, unless all are NaN."""
+    if pixels.dtype.kind == "u":
+        fits_anyway = 256**pixels.itemsize <= bound + 1  # So most 8-bit images are not read.
+        return fits_anyway or pixels.max().item() <= bound
+    least = np.fmin.reduce(pixels, axis=None).item()
     greatest = np.fmax.reduce(pixels, axis=None).item()
-    return float(max(-least, greatest))
+    return -bound <= least and greatest <= bound
 
 
 def both_ranges(dtype: str, value: float, trained: dict[str, float]) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..image.checked import CheckedImage
-from .scale import gain, magnitude
+from .scale import gain, is_within
 
 REACH = 1  # How far away a pixel can be and still decide whether another is a spike.
 _SPIKE_RATIO = 5  # As far above the training peak as a whole image may be.
@@ -18,15 +18,15 @@ def without_spikes(image: CheckedImage, peak: float) -> CheckedImage:
     So single pixels and pairs are clipped, and lines and objects stay as they are.
     """
     pixels = image.array
-    bound = np.float64(_SPIKE_RATIO * peak / gain(image))
-    if not bound or not pixels.size or pixels.dtype.kind == "b" or magnitude(pixels) <= bound:
+    bound = _SPIKE_RATIO * peak / gain(image)
+    if not bound or not pixels.size or pixels.dtype.kind == "b" or is_within(pixels, bound):
         return image
 
     sizes = np.abs(pixels, dtype=np.promote_types(pixels.dtype, np.float32))
     sizes[~(sizes < np.float64(image.limit))] = 0
     if image.mask is not None:
         sizes[~image.mask] = 0
-    places = np.nonzero(sizes > bound)
+    places = np.nonzero(sizes > np.float64(bound))
     rows, cols, *colours = places
     if not len(rows):
         return image

@@ -17,7 +17,7 @@ from .strips import Grid
 
 _NO_AXES = np.empty((0, 0), np.float32)
 _ALL_COUNT = np.empty(0, bool)
-_POSTERIORS_AT_ONCE = 2**17  # Their descriptors then stay in cache from one step to the next.
+_POSTERIORS_AT_ONCE = 2**19  # Of descriptors times Gaussians: it bounds the room for them.
 
 
 class FisherSettings(NamedTuple):
