@@ -21,10 +21,9 @@ lazy from .features.glcm.functions import glcm, haralick
 lazy from .features.glcm.transformer import GLCM
 lazy from .features.patterns.lbp import lbp, lbp_histogram
 lazy from .features.patterns.mrrd import mrrd, mrrd_histogram
+lazy from .features.patterns.thresholded import CLBP, LTP
 lazy from .features.patterns.transformers import (
-    CLBP,
     LBP,
-    LTP,
     MRRD,
     PyramidLBP,
     RadialDifferenceLBP,

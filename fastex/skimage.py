@@ -19,11 +19,12 @@ from .encoding.parameters import valid_gaussians
 from .features.glcm.matrices import Quantiser, count_pairs, matrix_properties
 from .features.glcm.parameters import Offset, valid_levels, valid_offsets
 from .features.patterns.coder import Coder
-from .features.patterns.comparison import Comparison, Term
+from .features.patterns.comparison import Comparison
 from .features.patterns.lbp import lbp_coder
 from .features.patterns.parameters import valid_radius
+from .features.patterns.rays import Term
 from .image.checked import CheckedImage, valid_image
-from .kernels import circles
+from .kernels import pattern_tasks
 from .typing import Array
 lazy from .encoding.gmm import DiagonalGMM
 
@@ -44,8 +45,9 @@ def local_binary_pattern(image: Any, P: int, R: float, method: str = "default") 
         message = "Applying `local_binary_pattern` to floating-point images: noise may decide bits"
         warnings.warn(message, stacklevel=2)
     if method == "var":
-        coder = Coder([Comparison((Term(0, (radius,)),), n_points, None, threshold=None)])
-        return coder.codes(checked, "constant", np.float64, circles.VARIANCE)[0]
+        differences = Comparison((Term(0, (radius,)),), n_points, None, threshold=None)
+        coder = Coder[Comparison]([differences])
+        return coder.codes(checked, "constant", np.float64, pattern_tasks.VARIANCE)[0]
     return lbp_coder(n_points, radius, _MAPPINGS[method]).codes(checked, "constant", np.float64)[0]
 
 

@@ -1,210 +1,251 @@
 """The circular-sampling engine behind every binary pattern.
 
-Each pixel gets P differences. Difference p is a weighted sum of *taps* around the pixel, less the
-pixel itself, added up over one or two signed *planes*. Bit p says whether it reaches a threshold.
+Each pixel gets P differences, one for each *ray*. A difference is a weighted sum of pixels around
+the centre, less the centre itself, added up over one or two signed *planes*. The ray's bit says
+whether it reaches a threshold. NaN marks a gap: a pixel that reads one is not counted.
 
-Ties are exact by interval arithmetic. Taps are read from a float copy in which each value is
+Ties are exact by interval arithmetic in float64. Pixels are read from a copy in which each is
 raised by `slack` times its size, and the centre is lowered as much. So a sum that equals its
-threshold in exact arithmetic reaches it after any rounding, at one multiply-add a tap.
+threshold in exact arithmetic reaches it after any rounding. Narrower types are faster, and take
+over wherever they are sure to give the same bits.
 
-The copy is made a block at a time and read as one flat row, so that vectors run on from the end
-of an image row to the next. NaN marks a gap: a pixel that reads one is not counted.
+The copy is made a block at a time, and `circle_codes` does the arithmetic on it.
 """
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from . import simd
+from . import circle_codes, pattern_tasks, simd
+from .circle_codes import CELL_ROUNDINGS, INT16_LANES, NARROW_ERROR, ROWS, Layout, Results
 from .mappings import relabel
-from .runtime import Array, Output, helper, kernel
+from .pattern_tasks import COUNT, MAGNITUDE, Box
+from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
-_BLOCK_WIDTH = 256
-_BLOCK_PIXELS = 4096
-_COPIES = 4  # Of a small histogram, so that equal neighbours do not wait for each other.
+# The arithmetic of a `sampler`.
+WIDE = 0  # For the tasks that measure: all in float64.
+SCREENED = 1  # In float32, and again in float64 for each tile that comes close to a tie.
+SPLIT = 2  # For 8-bit pixels: float32 for the rays on which they come that close only by tying.
+SQUARE = 3  # For 8-bit pixels and eight points at radius 1: all in int16.
 
-# What `sampler` does with the differences.
-COUNT = 0  # Add each label to int64 out[0, label].
-CODE = 1  # Write each pixel's label. A gap clears the bits that read it.
-LABEL = 2  # Write each pixel's label, or −1 if it is not counted.
-MAGNITUDE = 3  # Write each pixel's mean absolute difference.
-VARIANCE = 4  # Write the variance of each pixel's differences.
+_BLOCK_WIDTH = 256  # So that the rows which a tile reads stay in the first cache.
+_BLOCK_PIXELS = 8192  # Enough that little of a copy is margin.
+_DOUBTFUL_SHARE = 4  # Once one tile in this many is doubtful, screening stops for the call.
+_HEADROOM = 2.0**-3  # Scaled by this, no sum of finite pixels overflows.
+_FLOAT32_ROUNDING = 2.0**-24
+_FLOAT32_RANGE = 1e-30, 1e30  # Inside this, float32 neither overflows nor loses digits.
+
+
+class _Source(NamedTuple):
+    pixels: Array  # Flat.
+    centre: int  # Where the first centre is.
+    stride: int
 
 
 @functools.cache
-def sampler(task: int, has_gaps: bool, real: type) -> Callable[..., None]:
-    """Return the kernel for a task, which works in the float type `real`.
+def sampler(task: int, arithmetic: int, has_gaps: bool) -> Callable[..., None]:
+    """Return the kernel for one of `pattern_tasks`. The kernel takes:
 
-    `plan` is int64: P, the reach, the mapping's kind and the number of planes; where the taps of
-    each bit end; then the plane, row and column of each tap. `weights` has the planes' signs, then
-    each tap's weight. A plane's first centre pixel is at its `origin`, down and across.
+    - `first` and `second`: the planes, each with the flat index of its first centre.
+    - `signs`: one for each plane that is used.
+    - `samples`: int64 rows of a plane, a row and two columns, which are equal for a lone tap. Then
+      comes the value of the ray's bit if this is the ray's last sample, or else zero.
+    - `weights`: rows of the weights in the first column, upper then lower, and the ratio of the
+      second column's to those. A tap has only the first.
+    - `n_narrow`: how many of the samples `SPLIT` reads in float32.
+    - `longest_ray`: the most samples that a ray has.
     """
-    cols = simd.REGISTERS // np.dtype(real).itemsize  # A quarter of the registers hold a sum.
-    run = cols * LANES
+    is_measure = task >= MAGNITUDE
+    is_screened = arithmetic == SCREENED
+    is_split = arithmetic == SPLIT
+    uses_int16 = arithmetic == SQUARE
+    uses_float32 = is_screened or is_split
+    uses_float64 = not uses_int16
+    result_type = np.float64 if is_measure else np.uint32
+    code_narrow = circle_codes.box_coder(np.float32, has_gaps, adds=False, screens=is_screened)
+    code_wide = circle_codes.box_coder(np.float64, has_gaps, adds=is_split, screens=False)
 
     @kernel
     def sample(
         first: Array,
-        first_origin: int,
+        first_centre: int,
         second: Array,
-        second_origin: int,
+        second_centre: int,
         height: int,
         width: int,
-        plan: Array,
+        n_points: int,
+        reach: int,
+        signs: Array,
+        samples: Array,
         weights: Array,
-        table: Array,
+        n_narrow: int,
+        longest_ray: int,
         threshold: float,
         slack: float,
+        mapping: int,
+        table: Array,
         out: Output,
     ) -> None:
-        n_points, reach, mapping, n_planes = plan[0], plan[1], plan[2], plan[3]
-        ends, taps, tap_weights = plan[4 : 4 + n_points], plan[4 + n_points :], weights[n_planes:]
-        n_across = -(-width // max(_BLOCK_WIDTH, 8 * reach))
-        block_width = -(-width // n_across)
-        stride = simd.padded(block_width + 2 * reach, LANES)
-        block_height = min(height, max(_BLOCK_PIXELS // stride, 4 * reach))
-        plane_size = simd.padded((block_height + 2 * reach + 1) * stride + run + LANES, LANES)
-        planes = simd.aligned_zeros(1, n_planes * plane_size, real)[0]
-        n_results = simd.padded(block_height * stride + LANES, run)
-        codes = simd.aligned_zeros(1, n_results, np.int32)[0]
-        measures = simd.aligned_zeros(1, n_results if has_gaps or task >= MAGNITUDE else 0, real)[0]
-        n_copies = _COPIES if task == COUNT and out.shape[1] <= _BLOCK_PIXELS else 1
-        counts = np.zeros((n_copies, out.shape[1] + 1 if task == COUNT else 0), np.uint32)
-
-        offsets = np.empty(len(tap_weights), np.int64)
-        for tap in range(len(offsets)):
-            plane, dy, dx = taps[3 * tap], taps[3 * tap + 1], taps[3 * tap + 2]
-            offsets[tap] = plane * plane_size + (reach + dy) * stride + reach + dx
+        sources = (
+            _Source(first.reshape(-1), first_centre, first.shape[1]),
+            _Source(second.reshape(-1), second_centre, second.shape[1]),
+        )
+        block_height, block_width = _block_shape(height, width, reach)
+        stride = simd.padded(block_width + 2 * reach, INT16_LANES)
+        layout = Layout(stride, reach, (block_height + 2 * reach) * stride, len(signs), block_width)
+        copy_size = layout.n_planes * layout.plane_size
+        block_size = block_height * block_width
+        results = Results(
+            _buffer(block_size, result_type, 0),
+            _buffer(block_size if has_gaps else 0, np.uint32, 0),
+            np.empty((block_size // (ROWS * LANES * _DOUBTFUL_SHARE) + 1, 2), np.int64),
+        )
+        values, gaps, doubts = results
+        has_wide_rays = n_narrow < len(samples)
+        screening_pays = is_screened
+        if uses_int16:
+            pixels = _buffer(copy_size, np.int16, 0)
+        if uses_float32:
+            narrow = _buffer(copy_size, np.float32, np.nan)  # Zeros would look like ties.
+            end = n_narrow if is_split else len(samples)
+            narrow_steps = circle_codes.new_steps(samples, weights, 0, end, layout, np.float32)
+        if uses_float64:
+            wide = _buffer(copy_size if has_wide_rays else 0, np.float64, 0)
+            wide_steps = circle_codes.new_steps(
+                samples, weights, n_narrow, len(samples), layout, np.float64
+            )
+        mapping_now = mapping
+        gap_label = -1
+        if task == COUNT:
+            counts = pattern_tasks.new_counts(n_points, out.shape[1])
+            mapping_now = pattern_tasks.mapping_before_counting(n_points, mapping)
+            gap_label = counts.shape[1] - 1
 
         for top in range(0, height, block_height):
-            n_rows = min(block_height, height - top)
             for left in range(0, width, block_width):
+                n_rows = min(block_height, height - top)
                 n_cols = min(block_width, width - left)
-                for plane in range(n_planes):
-                    source, origin = (second, second_origin) if plane else (first, first_origin)
-                    corner = origin + top - reach, origin + left - reach
-                    size = n_rows + 2 * reach, n_cols + 2 * reach
-                    copy = planes[plane * plane_size :]
-                    _copy_block(source, corner, size, weights[plane], slack, stride, copy)
+                block = Box(top, left, n_rows, n_cols)
+                whole = Box(0, 0, n_rows, n_cols)
 
-                length = simd.padded(n_rows * stride, run)
-                for i in range(0, length, run):
-                    bar = simd.full(real(threshold), 1, cols)
-                    for plane in range(n_planes):
-                        at_centre = plane * plane_size + reach * stride + reach + i
-                        centre = simd.load_tile(planes, at_centre, 1, cols)
-                        bar += simd.fma(simd.absolute(centre), -2 * slack, centre)
-                    if task >= MAGNITUDE:
-                        spread = _spread(planes, i, bar, ends, offsets, tap_weights, task)
-                        simd.store(measures, i, spread)
-                        continue
-                    code, every, start = simd.full(np.int32(0), 1, cols), bar, 0
-                    for bit in range(n_points):
-                        total = _sum_taps(planes, i, bar, start, ends[bit], offsets, tap_weights)
-                        code = simd.select(total >= bar, code | (1 << bit), code)
-                        start = ends[bit]
-                        if has_gaps:
-                            every += total
-                    simd.store(codes, i, code)
-                    if has_gaps:
-                        simd.store(measures, i, every)
+                if uses_int16:
+                    _copy(sources, block, signs, 1.0, None, layout, pixels)
+                    circle_codes.code_squares(pixels, layout, block, values)
+                elif is_measure:
+                    _copy(sources, block, signs, 1.0, None, layout, wide)
+                    circle_codes.measure_block(wide, layout, block, wide_steps, task, values)
+                else:
+                    # Float32 comes first, and leaves some tiles or the whole block to float64.
+                    n_boxes = int(has_wide_rays)
+                    if is_split:
+                        _copy(sources, block, signs, 1.0, None, layout, narrow)
+                        bar = -NARROW_ERROR
+                        code_narrow(narrow, layout, whole, narrow_steps, bar, 0.0, 0.0, results)
+                    elif screening_pays:
+                        _copy(sources, block, signs, 1.0, None, layout, narrow)
+                        error = _float32_error(narrow, layout, threshold, slack, longest_ray)
+                        n_doubts = len(doubts)
+                        if error < np.inf:
+                            n_doubts = code_narrow(
+                                narrow, layout, whole, narrow_steps, threshold, 0.0, error, results
+                            )
+                        screening_pays = n_doubts < len(doubts)
+                        n_boxes = n_doubts if screening_pays else 1
+                    for index in range(n_boxes):
+                        box = _doubtful_tile(doubts, index, block) if screening_pays else whole
+                        placed = Box(top + box.top, left + box.left, box.height, box.width)
+                        _copy(sources, placed, signs, _HEADROOM, slack, layout, wide)
+                        bar = threshold * _HEADROOM
+                        code_wide(wide, layout, box, wide_steps, bar, slack, 0.0, results)
 
-                if task < MAGNITUDE:
-                    relabel(codes[:length], n_points, mapping, table)
-                if has_gaps and task in (COUNT, LABEL):
-                    for i in range(0, length, LANES):
-                        is_counted = simd.load(measures, i) <= np.inf
-                        uncounted = out.shape[1] if task == COUNT else -1
-                        simd.store(
-                            codes, i, simd.select(is_counted, simd.load(codes, i), uncounted)
-                        )
-                for y in range(n_rows):
-                    if task == COUNT:
-                        _count(codes[y * stride : y * stride + n_cols], counts)
-                    elif task >= MAGNITUDE:
-                        _write(measures[y * stride :], out[top + y, left : left + n_cols])
-                    elif task == LABEL:
-                        _write(codes[y * stride :], out[top + y, left : left + n_cols])
-                    else:
-                        _write(
-                            codes[y * stride :].view(np.uint32), out[top + y, left : left + n_cols]
-                        )
+                if not is_measure:
+                    relabel(values, n_rows * block_width, n_points, mapping_now, table)
+                if has_gaps:
+                    pattern_tasks.label_gaps(values, gaps, n_rows * block_width, gap_label)
+                if task == COUNT:
+                    pattern_tasks.count_block(values, block_width, block, counts)
+                else:
+                    pattern_tasks.write_block(values, block_width, block, out)
 
         if task == COUNT:
-            for part in counts:
-                for label in range(out.shape[1]):
-                    out[0, label] += part[label]
+            pattern_tasks.add_counts(counts, n_points, mapping, table, out)
 
     return sample
 
 
+@lean_helper
+def _block_shape(height: int, width: int, reach: int) -> tuple[int, int]:
+    """Whole tiles, in blocks of like widths that their margins do not dwarf."""
+    n_across = -(-width // max(_BLOCK_WIDTH, 8 * reach))
+    block_width = simd.padded(-(-width // n_across), INT16_LANES)
+    block_height = min(height, max(_BLOCK_PIXELS // block_width, 4 * reach))
+    return simd.padded(block_height, ROWS), block_width
+
+
 @helper
-def _copy_block(
-    source: Array, corner: Any, size: Any, sign: float, slack: float, stride: int, out: Array
+def _buffer(length: int, dtype: type, value: float) -> Array:
+    buffer = simd.aligned_empty(1, length, dtype)[0]
+    for i in range(length):
+        buffer[i] = value
+    return buffer
+
+
+@lean_helper
+def _doubtful_tile(doubts: Array, index: int, block: Box) -> Box:
+    top = doubts[index, 0]
+    left = doubts[index, 1]
+    return Box(top, left, min(ROWS, block.height - top), min(LANES, block.width - left))
+
+
+@lean_helper
+def _copy(
+    sources: tuple[_Source, _Source],
+    box: Box,
+    signs: Array,
+    gain: float,
+    slack: float | None,
+    layout: Layout,
+    out: Array,
 ) -> None:
-    """Copy a block to rows `stride` apart, with each value signed, then raised by its slack."""
-    flat, is_plain = source.reshape(-1), sign == 1 and slack == 0
-    for y in range(size[0]):
-        start = (corner[0] + y) * source.shape[1] + corner[1]
-        if is_plain and start + stride <= len(flat):  # What is read past the row is not used.
-            for x in range(0, stride, LANES):
-                simd.store(out, y * stride + x, simd.cast(simd.load(flat, start + x), out.dtype))
-        else:
-            for x in range(0, size[1], LANES):
-                value = simd.cast(simd.load_clipped(flat, start + x, 1, 1), out.dtype)
-                simd.store(out, y * stride + x, simd.fma(simd.absolute(value), slack, value * sign))
+    """Copy a box and its margin from each plane, signed and scaled, then raised by any `slack`."""
+    like = simd.load_dense(out, 0, INT16_LANES)
+    for plane in range(layout.n_planes):
+        pixels, centre, stride = sources[plane]
+        corner = centre + (box.top - layout.reach) * stride + box.left - layout.reach
+        factor = signs[plane] * gain
+        for y in range(box.height + 2 * layout.reach):
+            start = corner + y * stride
+            is_inside = start + layout.stride <= len(pixels)  # Past its end, a row is not used.
+            for x in range(0, box.width + 2 * layout.reach, INT16_LANES):
+                if is_inside:
+                    run = simd.load_like(pixels, start + x, like)
+                else:
+                    run = simd.load_clipped_like(pixels, start + x, like)
+                values = simd.cast(run, out.dtype) * factor
+                if slack is not None:
+                    values = simd.fma(simd.absolute(values), slack, values)
+                simd.store(out, plane * layout.plane_size + y * layout.stride + x, values)
 
 
-@helper
-def _sum_taps(
-    planes: Array, i: int, like: Any, start: int, stop: int, offsets: Array, weights: Array
-) -> Any:
-    first = np.uint64(start)
-    total = simd.load_like(planes, i + offsets[first], like) * weights[first]
-    for tap in range(np.uint64(start + 1), np.uint64(stop)):
-        total = simd.fma(simd.load_like(planes, i + offsets[tap], like), weights[tap], total)
-    return total
-
-
-@helper
-def _spread(
-    planes: Array, i: int, centre: Any, ends: Array, offsets: Array, weights: Array, task: int
-) -> Any:
-    """The mean magnitude of the differences, or their variance by Welford's updates."""
-    mean = squares = centre * 0.0
-    start = 0
-    for bit in range(len(ends)):
-        difference = _sum_taps(planes, i, centre, start, ends[bit], offsets, weights) - centre
-        step = (simd.absolute(difference) if task == MAGNITUDE else difference) - mean
-        mean = simd.fma(step, 1 / (bit + 1), mean)
-        squares = simd.fma(step, difference - mean, squares)
-        start = ends[bit]
-    if task == MAGNITUDE:
-        return mean
-    # The taps of a flat neighbourhood differ by rounding alone.
-    return simd.select(squares <= centre * centre * 1e-29, 0.0, squares) / len(ends)
-
-
-@helper
-def _count(labels: Array, counts: Array) -> None:
-    last, whole = len(counts) - 1, len(labels) - len(labels) % _COPIES
-    a, b, c, d = counts[0], counts[min(1, last)], counts[min(2, last)], counts[last]
-    labels, one = labels.view(np.uint32), np.uint32(1)
-    for i in range(whole // _COPIES):
-        a[labels[4 * i]] += one
-        b[labels[4 * i + 1]] += one
-        c[labels[4 * i + 2]] += one
-        d[labels[4 * i + 3]] += one
-    for i in range(whole, len(labels)):
-        a[labels[i]] += one
-
-
-@helper
-def _write(values: Array, out: Array) -> None:
-    whole = len(out) - len(out) % LANES
-    for x in range(0, whole, LANES):
-        simd.store(out, x, simd.cast(simd.load(values, x), out.dtype))
-    simd.store_clipped(out, whole, simd.cast(simd.load(values, whole), out.dtype))
+@lean_helper
+def _float32_error(
+    planes: Array, layout: Layout, threshold: float, slack: float, longest_ray: int
+) -> float:
+    """How far a difference in this float32 copy can be from float64's. It may be infinite."""
+    size = abs(threshold)  # No pixel is larger, and nor is any sum on the way to a difference.
+    for plane in range(layout.n_planes):
+        lowest = highest = simd.full(np.float32(0), 1, 2)
+        for i in range(plane * layout.plane_size, (plane + 1) * layout.plane_size, 2 * LANES):
+            values = simd.load_like(planes, i, lowest)
+            lowest = simd.minimum(values, lowest)
+            highest = simd.maximum(values, highest)
+        size += max(simd.lane_max(highest)) - np.float64(min(simd.lane_min(lowest)))
+    if not _FLOAT32_RANGE[0] < size < _FLOAT32_RANGE[1]:
+        return np.inf
+    # The centres and the samples round as they are copied, and each sum rounds: up to two for the
+    # centres, and two for each sample.
+    n_roundings = 2 + CELL_ROUNDINGS + 2 + 2 * longest_ray
+    return size * (n_roundings * _FLOAT32_ROUNDING + 3 * slack)

@@ -1,19 +1,23 @@
 """One level of a separable low-pass filter with holes (à trous), over the positions where it fits.
 
+It works down a block of columns at a time. The rows that the filter spans wait in a ring, where
+each is converted once, aligned, and close at hand.
+
 NaN marks a gap. The filter reads the pixel at its own centre in place of a gap, so that nothing
 leaks in from outside a region and the region keeps its size.
 """
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from . import simd
-from .runtime import Array, Output, helper, kernel
+from .runtime import Array, Output, kernel, lean_helper
+from .simd import Values
 
-_COLS = 2
+_BLOCK_WIDTH = 320  # So that a ring of eight rows takes half of the first cache.
+_COLS = min(4, 32 // simd.LANES)  # Enough sums at once to hide the latency of each addition.
 _RUN = _COLS * simd.LANES
 
 
@@ -28,38 +32,83 @@ def smooth(source: Array, taps: Array, spacing: int, centre: int, has_gaps: bool
     return out
 
 
-@helper
-def _read(source: Array, y: int, x: int) -> Any:
-    return simd.cast(simd.load_clipped(source, (y, x), 1, _COLS), np.float64)
-
-
 @functools.cache
 def _smoother(has_gaps: bool) -> Callable[..., None]:
     @kernel
     def smooth(source: Array, taps: Array, spacing: int, centre: int, out: Output) -> None:
-        line = simd.aligned_zeros(1, source.shape[1] + 2 * _RUN, np.float64)
-        for y in range(out.shape[0]):
-            for x in range(0, source.shape[1], _RUN):
-                own = _read(source, y + centre, x) if has_gaps else simd.full(0.0, 1, _COLS)
-                total = own * 0.0
-                is_inside = x + _RUN <= source.shape[1]
-                for i in range(len(taps)):
-                    if is_inside:
-                        value = simd.cast(
-                            simd.load_tile(source, (y + i * spacing, x), 1, _COLS), np.float64
+        pixels = source.reshape(-1)
+        height, width = out.shape
+        span = (len(taps) - 1) * spacing
+        block_width = simd.padded(min(width, max(_BLOCK_WIDTH, 4 * span)), _RUN)
+        stride = simd.padded(block_width + span, _RUN)
+        ring = simd.aligned_empty(1, len(taps) * stride, np.float64)[0]
+        line = simd.aligned_zeros(1, stride, np.float64)[0]
+        rows = np.empty(len(taps), np.int64)  # Where each is in the ring, from the top one down.
+        cols = np.empty(len(taps), np.int64)
+        for tap in range(len(taps)):
+            rows[tap] = tap * stride
+            cols[tap] = tap * spacing
+        own = simd.full(0.0, 1, _COLS)
+
+        for left in range(0, width, block_width):
+            n_cols = min(block_width, width - left)
+            for phase in range(min(spacing, height)):
+                for top in range(phase - span, height, spacing):
+                    newest = _rotate(rows)
+                    for x in range(0, n_cols + span, _RUN):
+                        simd.store(
+                            ring,
+                            newest + x,
+                            _read(pixels, (top + span) * source.shape[1] + left + x),
                         )
-                    else:
-                        value = _read(source, y + i * spacing, x)
-                    value = simd.select(value <= value, value, own) if has_gaps else value
-                    total = simd.fma(value, taps[i], total)
-                simd.store(line, (0, x), total)
-            for x in range(0, out.shape[1], _RUN):
-                own = _read(line, 0, x + centre) if has_gaps else simd.full(0.0, 1, _COLS)
-                total = own * 0.0
-                for i in range(len(taps)):
-                    value = simd.load_tile(line, (0, x + i * spacing), 1, _COLS)
-                    value = simd.select(value <= value, value, own) if has_gaps else value
-                    total = simd.fma(value, taps[i], total)
-                simd.store_clipped(out, (y, x), total)
+                    if top < 0:  # The ring is not full yet.
+                        continue
+                    for x in range(0, n_cols + span, _RUN):
+                        if has_gaps:
+                            own = _read(pixels, (top + centre) * source.shape[1] + left + x)
+                        simd.store(line, x, _filter(ring, x, rows, taps, has_gaps, own))
+                    for x in range(0, n_cols, _RUN):
+                        if has_gaps:
+                            own = simd.load_like(line, x + centre, own)
+                        _write(out, top, left + x, _filter(line, x, cols, taps, has_gaps, own))
 
     return smooth
+
+
+@lean_helper
+def _rotate(rows: Array) -> int:
+    """Move the first row to the end, and return it."""
+    first = rows[0]
+    for index in range(len(rows) - 1):
+        rows[index] = rows[index + 1]
+    rows[-1] = first
+    return first
+
+
+@lean_helper
+def _filter(
+    values: Array, x: int, offsets: Array, taps: Array, has_gaps: bool, own: Values
+) -> Values:
+    total = own * 0.0  # NaN if the centre is a gap.
+    for tap in range(len(taps)):
+        value = simd.load_like(values, x + offsets[tap], own)
+        if has_gaps:
+            value = simd.select(value <= value, value, own)
+        total = simd.fma(value, taps[tap], total)
+    return total
+
+
+@lean_helper
+def _read(flat: Array, start: int) -> Values:
+    """A run of pixels. Those past a row's end are the next row's, or zeros."""
+    if start + _RUN <= len(flat):
+        return simd.cast(simd.load_tile(flat, start, 1, _COLS), np.float64)
+    return simd.cast(simd.load_clipped(flat, start, 1, _COLS), np.float64)
+
+
+@lean_helper
+def _write(out: Array, y: int, x: int, values: Values) -> None:
+    if x + _RUN <= out.shape[1]:
+        simd.store(out, (y, x), values)
+    else:
+        simd.store_clipped(out, (y, x), values)

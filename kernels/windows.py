@@ -36,13 +36,14 @@ def tallier(as_shares: bool, count_type: type) -> Callable[..., None]:
         segments = simd.aligned_zeros(len(cuts), n_slots, count_type)
         sums = simd.aligned_zeros(len(cuts), n_slots, count_type)
         n_uncounted = np.zeros(len(cuts), np.int64)  # Likewise, in all segments before a cut.
+        slots = segments.reshape(-1)
         places = _first_bins(cuts, n_slots)
         top = bottom = 0
         for row in range(len(rows)):
             for y in range(top, min(bottom, rows[row, 0])):
-                _add_row(labels[y, cuts[0] :], places, -1, segments.reshape(-1))
+                _add_row(labels[y, cuts[0] :], places, -1, slots)
             for y in range(max(bottom, rows[row, 0]), rows[row, 1]):
-                _add_row(labels[y, cuts[0] :], places, 1, segments.reshape(-1))
+                _add_row(labels[y, cuts[0] :], places, 1, slots)
             top = rows[row, 0]
             bottom = rows[row, 1]
 

@@ -1,12 +1,24 @@
 """Extending an image past its edges."""
 
 import functools
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ..typing import Array
 from .checked import CheckedImage
+
+type Positions = int | Array
+
+_FEW = 4  # This many plain indices are quicker than one array of them.
+
+
+class _Extension(NamedTuple):
+    """How to fill a range of positions along one axis, some of which lie outside it."""
+
+    inside: slice  # The part that lies inside, as positions on the axis.
+    place: slice  # The same, as positions in the range.
+    copies: list[tuple[Positions, Positions]]  # Other places in the range, with their sources.
 
 
 def extended(
@@ -16,32 +28,35 @@ def extended(
     if not before and not after:
         return image.crop(slice(top, bottom))
     height, width = image.shape
-    rows, inner_rows, outer_rows = _plan(height, top - before, bottom + after, border)
-    _, inner_cols, outer_cols = _plan(width, -before, width + after, border)
+    rows = _extension(height, top - before, bottom + after, border)
+    cols = _extension(width, -before, width + after, border)
+    shape = bottom - top + before + after, width + before + after
+    is_constant = border == "constant"
 
     def extend(array: Array, blank: bool) -> Array:
-        shape = bottom - top + before + after, width + before + after, *array.shape[2:]
-        out, is_constant = np.empty(shape, array.dtype), border == "constant"
-        out[inner_rows, inner_cols] = array[rows]
-        for places, sources in outer_rows:
-            out[places, inner_cols] = blank if is_constant else array[sources]
-        for places, sources in outer_cols:
-            out[:, places] = blank if is_constant else out[:, inner_cols][:, sources]
+        out = np.empty(shape + array.shape[2:], array.dtype)
+        middle = out[:, cols.place]
+        middle[rows.place] = array[rows.inside]
+        for places, sources in rows.copies:
+            middle[places] = blank if is_constant else array[sources]
+        for places, sources in cols.copies:
+            out[:, places] = blank if is_constant else middle[:, sources]
         return out
 
-    mask = None if image.mask is None else extend(image.mask, True)
-    return CheckedImage(extend(image.array, False), mask, image.limit, image.rounding)
+    mask = None if image.mask is None else extend(image.mask, blank=True)
+    return CheckedImage(extend(image.array, blank=False), mask, image.limit, image.rounding)
 
 
 @functools.lru_cache(maxsize=256)
-def _plan(length: int, start: int, stop: int, border: str) -> tuple[slice, slice, list[Any]]:
-    """The part of a range inside an axis and its place; then the other places and their sources."""
-    first, last = max(start, 0), min(stop, length)
-    outside = np.r_[start:first, last:stop].astype(np.intp)
+def _extension(length: int, start: int, stop: int, border: str) -> _Extension:
+    first = max(start, 0)
+    end = min(stop, length)
+    outside = np.r_[start:first, end:stop].astype(np.intp)
+    places = outside - start
     period = length if border == "wrap" else max(2 * length - 2, 1)
     sources = outside % period
     sources = np.where(sources < length, sources, period - sources)
-    copies: list[Any] = [(outside - start, sources)]
-    if len(outside) <= 4:  # A few plain indices are quicker than one array of them.
-        copies = list(zip((outside - start).tolist(), sources.tolist(), strict=True))
-    return slice(first, last), slice(first - start, last - start), copies
+    copies: list[tuple[Positions, Positions]] = [(places, sources)]
+    if len(outside) <= _FEW:
+        copies = list(zip(places.tolist(), sources.tolist(), strict=True))
+    return _Extension(slice(first, end), slice(first - start, end - start), copies)

@@ -1,80 +1,147 @@
 """The completed local binary pattern (Guo, Zhang and Zhang, 2010), and an image's contrast."""
 
 import functools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ...image.checked import CheckedImage
 from ...image.pixels import grey_pixels
-from ...kernels import circles
+from ...image.region_set import RegionSet
+from ...kernels.pattern_tasks import CODE, MAGNITUDE, Box
 from ...kernels.runtime import sum_ranges
 from ...typing import Array
 from .coder import Coder
-from .comparison import Box, Comparison, Levels, Term
+from .comparison import Comparison, Levels, planned
+from .rays import Term
+from .regions import circle_owners
+
+_CENTRE_TIE = 1e-12  # A centre this close to the mean, relative to it, differs by rounding alone.
 
 
-def circle_means(pieces: list[CheckedImage], n_points: int, radius: float) -> tuple[float, float]:
-    """The mean absolute difference of a sample from its centre, and the mean centre.
+class CircleMeans[Mean: (float, Array)](NamedTuple):
+    """Means over the circles that count, or zeros if none does."""
 
-    Both are zero if no circle counts.
-    """
-    coder = Coder([_comparisons(n_points, radius, None)[1]], tone=grey_pixels)
+    magnitude: Mean  # Of a sample's difference from its centre.
+    centre: Mean
 
-    def totals(image: CheckedImage, top: int, bottom: int) -> Array:
+
+def circle_means(
+    pieces: Sequence[CheckedImage], n_points: int, radius: float
+) -> CircleMeans[float]:
+    """The means over all the pieces."""
+    coder = _difference_coder(n_points, radius)
+
+    def strip_totals(image: CheckedImage, top: int, bottom: int) -> Array:
         ((_, levels, box),) = coder.inner_boxes(image, top, bottom)
-        magnitudes = np.empty((box.height, box.width))
-        coder.maps[0].run(circles.MAGNITUDE, levels, box, magnitudes)
-        counts = ~np.isnan(magnitudes) if levels.has_gaps else True
-        sums = [part.sum(where=counts, dtype="f8") for part in (magnitudes, _centres(levels, box))]
-        return np.array([*sums, np.count_nonzero(counts) if levels.has_gaps else magnitudes.size])
+        magnitudes, centres = _measures(coder, levels, box)
+        is_counted = ~np.isnan(magnitudes) if levels.has_gaps else True
+        magnitude = magnitudes.sum(where=is_counted)
+        centre = centres.sum(where=is_counted, dtype=np.float64)
+        count = np.count_nonzero(is_counted) if levels.has_gaps else magnitudes.size
+        return np.array([magnitude, centre, count])
 
-    magnitude, centre, count = np.zeros(3) + sum(
-        sum_ranges(functools.partial(totals, one), one.shape[0], coder.strip_rows(one.shape[1]))
-        for one in pieces
-        if one.array.size
-    )
-    return magnitude / max(count, 1), centre / max(count, 1)
+    totals = np.zeros(3)
+    for piece in pieces:
+        height, width = piece.shape
+        if height * width:
+            add_strip = functools.partial(strip_totals, piece)
+            totals += sum_ranges(add_strip, height, coder.strip_rows(width))
+    magnitude, centre, count = totals
+    return CircleMeans(magnitude / max(count, 1), centre / max(count, 1))
+
+
+def region_means(
+    image: CheckedImage, regions: RegionSet, n_points: int, radius: float
+) -> CircleMeans[Array]:
+    """The means over each region's own circles, by its number. Number 0 is of no use."""
+    coder = _difference_coder(n_points, radius)
+    height, width = image.shape
+    length = len(regions.boxes) + 1
+    totals = np.zeros((3, length))
+    n_rows = coder.strip_rows(width)
+    for top in range(0, height, n_rows):
+        ((_, levels, box),) = coder.inner_boxes(image, top, min(top + n_rows, height))
+        magnitudes, centres = _measures(coder, levels, box)
+        owners = circle_owners(regions, coder.maps[0], top, box)
+        if levels.has_gaps:
+            owners[np.isnan(magnitudes)] = 0
+        numbers = owners.reshape(-1).astype(np.intp)
+        totals[0] += np.bincount(numbers, magnitudes.reshape(-1), length)
+        totals[1] += np.bincount(numbers, centres.reshape(-1), length)
+        totals[2] += np.bincount(numbers, minlength=length)
+    totals[:, 0] = 0
+    magnitude, centre = totals[:2] / np.maximum(totals[2], 1)
+    return CircleMeans(magnitude, centre)
+
+
+def signed_difference(
+    n_points: int, radius: float, sign: int, mapping: str | None = None
+) -> Comparison:
+    """How far each sample is above its centre, or below it, with no threshold yet."""
+    return planned((Term(0, (radius,), sign),), n_points, mapping, threshold=None)
 
 
 class CompletedMap:
     """Joint labels of the differences' signs, their magnitudes, and the centre.
 
-    A magnitude or a centre is compared with its mean over the image, given in `means`.
+    A magnitude or a centre is compared with its mean, which may differ from pixel to pixel.
     """
 
     def __init__(
-        self, n_points: int, radius: float, mapping: str | None, means: tuple[float, float]
+        self,
+        n_points: int,
+        radius: float,
+        mapping: str | None,
+        means: CircleMeans[float] | CircleMeans[Array],
     ) -> None:
-        self._signs, self._above, self._below = _comparisons(n_points, radius, mapping)
-        self._magnitude, self._centre = means
-        self.reach, self.n_bins = self._signs.reach, 2 * self._signs.n_bins**2
+        self._signs = planned((Term(level=0, radii=(radius,)),), n_points, mapping)
+        self._above = signed_difference(n_points, radius, sign=1).at(means.magnitude)
+        self._below = signed_difference(n_points, radius, sign=-1).at(means.magnitude)
+        centre = np.asarray(means.centre, np.float64)
+        self._least_centre = centre - _CENTRE_TIE * np.abs(centre)
+        self.reach = self._signs.reach
+        self.n_bins = 2 * self._signs.n_bins**2
+
+    @property
+    def footprint(self) -> Array:
+        return self._signs.footprint
 
     def labels(self, levels: Levels, box: Box) -> Array:
         signs = self._signs.labels(levels, box)
-        magnitudes = np.empty((2, box.height, box.width), np.uint32)
-        for side, out in zip((self._above, self._below), magnitudes, strict=True):
-            side.run(circles.CODE, levels, box, out, self._magnitude)
-        labels = (magnitudes[0] | magnitudes[1]).view(np.int32)
+        above, below = np.empty((2, box.height, box.width), np.uint32)
+        self._above.run(CODE, levels, box, above)
+        self._below.run(CODE, levels, box, below)
+        labels = (above | below).view(np.int32)
         self._signs.relabel(labels)
         labels += signs * self._signs.n_bins
         labels *= 2
-        labels += _centres(levels, box) >= np.float64(self._centre - 1e-12 * abs(self._centre))
+        least = self._least_centre
+        labels += _centres(levels, box) >= (_crop(least, box) if least.ndim else least)
         return np.where(signs < 0, signs, labels) if levels.has_gaps else labels
 
     def count(self, levels: Levels, box: Box, out: Array) -> None:
-        out += np.bincount(self.labels(levels, box).reshape(-1) + 1, minlength=self.n_bins + 1)[1:]
+        shifted = self.labels(levels, box).reshape(-1) + 1  # −1 gets a bin, which is dropped.
+        out += np.bincount(shifted, minlength=self.n_bins + 1)[1:]
 
 
 @functools.lru_cache(maxsize=64)
-def _comparisons(n_points: int, radius: float, mapping: str | None) -> list[Comparison]:
-    """The mapped signs, then the unmapped differences and their negatives."""
-    forms = (1, mapping, 0.0), (1, None, None), (-1, None, None)
-    return [
-        Comparison((Term(0, (radius,), sign),), n_points, name, 1, threshold)
-        for sign, name, threshold in forms
-    ]
+def _difference_coder(n_points: int, radius: float) -> Coder[Comparison]:
+    return Coder([signed_difference(n_points, radius, sign=1)], convert=grey_pixels)
+
+
+def _measures(coder: Coder[Comparison], levels: Levels, box: Box) -> tuple[Array, Array]:
+    """Each circle's mean magnitude, which is NaN if it reads a gap, and its centre."""
+    magnitudes = np.empty((box.height, box.width))
+    coder.maps[0].run(MAGNITUDE, levels, box, magnitudes)
+    return magnitudes, _centres(levels, box)
 
 
 def _centres(levels: Levels, box: Box) -> Array:
     plane, _ = levels.planes[0]
+    return _crop(plane, box)
+
+
+def _crop(plane: Array, box: Box) -> Array:
     return plane[box.top : box.top + box.height, box.left : box.left + box.width]
