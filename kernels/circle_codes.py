@@ -110,20 +110,17 @@ def box_coder(real: type, has_gaps: bool, adds: bool, screens: bool) -> Callable
             for x in range(0, box.width, lanes):
                 centre = (layout.reach + y) * layout.stride + layout.reach + x
                 start = _less_centres(planes, centre, layout, slack, zeros - bar)
-                total = start
                 code = simd.zeros(whole, ROWS, lanes)
                 all_totals = zeros
                 closest = surely_below
-                for index in range(len(steps.places) // _FIELDS):
-                    total = _add_sample(planes, centre, layout.stride, steps, index, total)
-                    bit = steps.places[_FIELDS * index + 2]
-                    if bit:
-                        code = simd.select(total >= 0, code | bit, code)
-                        if has_gaps:
-                            all_totals += total
-                        if screens:
-                            closest = simd.min_rows(simd.reinterpret(total, np.int32), closest)
-                        total = start
+                index = 0
+                while index < len(steps.places):
+                    total, bit, index = _add_ray(planes, centre, layout.stride, steps, index, start)
+                    code = simd.select(total >= 0, code | bit, code)
+                    if has_gaps:
+                        all_totals += total
+                    if screens:
+                        closest = simd.min_rows(simd.reinterpret(total, np.int32), closest)
 
                 place = (box.top + y) * layout.result_stride + box.left + x
                 _store_bits(codes, place, layout.result_stride, code, adds)
@@ -151,17 +148,15 @@ def measure_block(
         for x in range(0, block.width, _FLOAT64_LANES):
             centre = (layout.reach + y) * layout.stride + layout.reach + x
             start = _less_centres(planes, centre, layout, 0.0, zeros)
-            total = start
             mean = squares = zeros
             n_rays = 0
-            for index in range(len(steps.places) // _FIELDS):
-                total = _add_sample(planes, centre, layout.stride, steps, index, total)
-                if steps.places[_FIELDS * index + 2]:
-                    n_rays += 1
-                    change = (simd.absolute(total) if task == MAGNITUDE else total) - mean
-                    mean = simd.fma(change, 1 / n_rays, mean)
-                    squares = simd.fma(change, total - mean, squares)
-                    total = start
+            index = 0
+            while index < len(steps.places):
+                total, _, index = _add_ray(planes, centre, layout.stride, steps, index, start)
+                n_rays += 1
+                change = (simd.absolute(total) if task == MAGNITUDE else total) - mean
+                mean = simd.fma(change, 1 / n_rays, mean)
+                squares = simd.fma(change, total - mean, squares)
             is_flat = squares <= start * start * _ROUNDING_SQUARED
             result = mean if task == MAGNITUDE else simd.select(is_flat, 0.0, squares) / n_rays
             simd.store_rows(out, y * layout.result_stride + x, result, layout.result_stride)
@@ -205,11 +200,23 @@ def _lowered(raised: Values, slack: float) -> Values:
 
 
 @lean_helper
+def _add_ray(
+    planes: Array, centre: int, stride: int, steps: Steps, i: int, total: Values
+) -> tuple[Values, int, int]:
+    """Add the ray that starts at `i` in the steps. Also return its bit, and where the next is."""
+    while True:
+        total = _add_sample(planes, centre, stride, steps, i, total)
+        bit = steps.places[i + 2]
+        i += _FIELDS
+        if bit:
+            return total, bit, i
+
+
+@lean_helper
 def _add_sample(
-    planes: Array, centre: int, stride: int, steps: Steps, index: int, total: Values
+    planes: Array, centre: int, stride: int, steps: Steps, i: int, total: Values
 ) -> Values:
     """Add one tap or cell to the sums of a tile."""
-    i = _FIELDS * index
     near = centre + steps.places[i]
     far = centre + steps.places[i + 1]
     upper = simd.load_rows(planes, near, stride, total, 0)

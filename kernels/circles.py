@@ -40,16 +40,16 @@ _FLOAT32_RANGE = 1e-30, 1e30  # Inside this, float32 neither overflows nor loses
 
 
 class _Source(NamedTuple):
-    pixels: Array  # Flat.
-    centre: int  # Where the first centre is.
-    stride: int
+    pixels: Array
+    top: int  # Where the first centre is.
+    left: int
 
 
 @functools.cache
 def sampler(task: int, arithmetic: int, has_gaps: bool) -> Callable[..., None]:
     """Return the kernel for one of `pattern_tasks`. The kernel takes:
 
-    - `first` and `second`: the planes, each with the flat index of its first centre.
+    - `first` and `second`: the planes, each with the row and column of its first centre.
     - `signs`: one for each plane that is used.
     - `samples`: int64 rows of a plane, a row and two columns, which are equal for a lone tap. Then
       comes the value of the ray's bit if this is the ray's last sample, or else zero.
@@ -71,9 +71,11 @@ def sampler(task: int, arithmetic: int, has_gaps: bool) -> Callable[..., None]:
     @kernel
     def sample(
         first: Array,
-        first_centre: int,
+        first_top: int,
+        first_left: int,
         second: Array,
-        second_centre: int,
+        second_top: int,
+        second_left: int,
         height: int,
         width: int,
         n_points: int,
@@ -89,10 +91,7 @@ def sampler(task: int, arithmetic: int, has_gaps: bool) -> Callable[..., None]:
         table: Array,
         out: Output,
     ) -> None:
-        sources = (
-            _Source(first.reshape(-1), first_centre, first.shape[1]),
-            _Source(second.reshape(-1), second_centre, second.shape[1]),
-        )
+        sources = _Source(first, first_top, first_left), _Source(second, second_top, second_left)
         block_height, block_width = _block_shape(height, width, reach)
         stride = simd.padded(block_width + 2 * reach, INT16_LANES)
         layout = Layout(stride, reach, (block_height + 2 * reach) * stride, len(signs), block_width)
@@ -213,17 +212,13 @@ def _copy(
     """Copy a box and its margin from each plane, signed and scaled, then raised by any `slack`."""
     like = simd.load_dense(out, 0, INT16_LANES)
     for plane in range(layout.n_planes):
-        pixels, centre, stride = sources[plane]
-        corner = centre + (box.top - layout.reach) * stride + box.left - layout.reach
+        source = sources[plane]
+        top = source.top + box.top - layout.reach
+        left = source.left + box.left - layout.reach
         factor = signs[plane] * gain
         for y in range(box.height + 2 * layout.reach):
-            start = corner + y * stride
-            is_inside = start + layout.stride <= len(pixels)  # Past its end, a row is not used.
             for x in range(0, box.width + 2 * layout.reach, INT16_LANES):
-                if is_inside:
-                    run = simd.load_like(pixels, start + x, like)
-                else:
-                    run = simd.load_clipped_like(pixels, start + x, like)
+                run = simd.load_onward(source.pixels, (top + y, left + x), like)
                 values = simd.cast(run, out.dtype) * factor
                 if slack is not None:
                     values = simd.fma(simd.absolute(values), slack, values)

@@ -125,9 +125,11 @@ class Comparison:
         marks_gaps = levels.has_gaps and task in (COUNT, LABEL)
         circles.sampler(task, arithmetic, marks_gaps)(
             first,
-            (first_origin + top) * first.shape[1] + first_origin + left,
+            first_origin + top,
+            first_origin + left,
             second,
-            (second_origin + top) * second.shape[1] + second_origin + left,
+            second_origin + top,
+            second_origin + left,
             height,
             width,
             self.n_points,
