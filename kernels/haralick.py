@@ -9,6 +9,7 @@ cell (i, j). A folded matrix shares each value equally between its cell and the 
 
 import math
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,33 @@ class Property(IntEnum):
     STD = 16
 
 
+class Needs(NamedTuple):
+    """Which groups of sums to find."""
+
+    levels: bool  # `ROWS` to `SUM_SQUARES`.
+    steps: bool  # `STEPS` to `CELL_SQUARES`, and the bit that a shared value adds to `CELL_BITS`.
+    cell_squares: bool
+    cell_bits: bool
+    marginals: bool  # The other entropies.
+
+
+def _bit_set(*members: Property) -> int:
+    return sum(1 << member for member in members)
+
+
+_OF_LEVELS = _bit_set(
+    Property.CORRELATION,
+    Property.VARIANCE,
+    Property.SUM_AVERAGE,
+    Property.SUM_VARIANCE,
+    Property.MEAN,
+    Property.STD,
+)
+_OF_CELL_SQUARES = _bit_set(Property.ASM, Property.ENERGY)
+_OF_INFORMATION = _bit_set(Property.INFORMATION_1, Property.INFORMATION_2)
+_OF_CELL_BITS = _OF_INFORMATION | _bit_set(Property.ENTROPY)
+_OF_MARGINALS = _OF_INFORMATION | _bit_set(Property.SUM_ENTROPY, Property.DIFFERENCE_ENTROPY)
+
 # The rows of `sums`.
 COUNT = 0  # Σ v
 ROW_ORIGIN = 1  # In the next five sums, i is measured from this level,
@@ -58,9 +86,14 @@ STEP_BITS = 14  # of |i − j|,
 SUM_BITS = 15  # and of i + j. The last three are found only for folded matrices.
 N_SUMS = 16
 
+# The rows of a matrix's marginals.
+_BY_LEVEL = 0
+_BY_STEP = 1
+_BY_SUM = 2
+
 WORD_COLS = 64 // LANES  # So many vectors of truth values make the bits of a word.
 _BATCH = 1024  # Filled cells are added up in lists of about this many, which stay in cache.
-_COMMON_COUNTS = np.arange(1024)
+_COMMON_COUNTS = np.arange(1024)  # Their logarithms are looked up, in a table of 8 KiB.
 _N_LOG_N = _COMMON_COUNTS * np.log2(_COMMON_COUNTS.clip(1))
 _LEAST_VARIANCE = 1e-20  # Below this, a level does not vary.
 _LEAST_INFORMATION = 1e-11  # Fewer bits are rounding errors, which a root would magnify.
@@ -81,16 +114,19 @@ def properties(matrices: Array, is_folded: bool, wanted: Array, out: Output) -> 
     for cell in range(len(cols)):
         cols[cell] = cell // n_slots
         slots[cell] = cell % n_slots
+    one_matrix = 0  # The bits of a word that are in the same matrix as its first.
+    for bit in range(0, 64, n_slots):
+        one_matrix |= 1 << bit
 
     # Each of m interleaved matrices has a list of its filled cells.
     shift = level_bits(n_levels)
     capacity = min(n_levels**2, _BATCH + n_levels)
     places = np.empty((n_slots, capacity), np.int32)
     values = np.empty((n_slots, capacity), matrices.dtype)
-    lengths = np.zeros(n_slots, np.uint32)
+    lengths = np.zeros(n_slots, np.uint64)
     marginals = new_marginals(n_slots, n_levels)
     sums = np.zeros((N_SUMS, simd.padded(out.shape[1], LANES)))
-    needs = needed_entropies(wanted)
+    needs = needed_sums(wanted)
 
     for n in range(n_matrices):
         for i in range(n_levels):
@@ -98,13 +134,19 @@ def properties(matrices: Array, is_folded: bool, wanted: Array, out: Output) -> 
             for start in range(i * n_slots if is_folded else 0, len(cols), 64):
                 word = simd.bits(simd.load_clipped(rows, (n, i, start), 1, WORD_COLS) != 0)
                 while word:
-                    x = np.uint64(start + simd.lowest_bit(word))
-                    word &= word - 1
-                    slot = slots[x]
+                    # One matrix's cells are listed together, so its length stays in a register.
+                    first = simd.lowest_bit(word)
+                    own = word & (one_matrix << first)
+                    word ^= own
+                    slot = slots[np.uint64(start + first)]
                     length = lengths[slot]
-                    lengths[slot] = length + 1
-                    places[slot, length] = i << shift | cols[x]
-                    values[slot, length] = rows[n, i, x]
+                    while own:
+                        x = np.uint64(start + simd.lowest_bit(own))
+                        own &= own - 1
+                        places[slot, length] = i << shift | cols[x]
+                        values[slot, length] = rows[n, i, x]
+                        length += np.uint64(1)
+                    lengths[slot] = length
             is_last = i == n_levels - 1
             for slot in range(n_slots):
                 length = lengths[slot]
@@ -134,66 +176,76 @@ def new_marginals(n_matrices: int, n_levels: int) -> Array:
 
 
 @helper
-def needed_entropies(wanted: Array) -> tuple:
-    """Whether these properties need the entropy of the cells, and those of the marginals."""
-    needs_cells = False
-    needs_marginals = False
+def needed_sums(wanted: Array) -> Needs:
+    """Which groups of sums these properties need."""
+    chosen = 0
     for number in wanted:
-        is_information = number == Property.INFORMATION_1 or number == Property.INFORMATION_2
-        is_marginal = number == Property.SUM_ENTROPY or number == Property.DIFFERENCE_ENTROPY
-        needs_cells |= is_information or number == Property.ENTROPY
-        needs_marginals |= is_information or is_marginal
-    return needs_cells, needs_marginals
+        chosen |= 1 << number
+    return Needs(
+        levels=chosen & _OF_LEVELS != 0,
+        steps=chosen & ~_OF_LEVELS != 0,
+        cell_squares=chosen & _OF_CELL_SQUARES != 0,
+        cell_bits=chosen & _OF_CELL_BITS != 0,
+        marginals=chosen & _OF_MARGINALS != 0,
+    )
 
 
 @lean_helper
 def add_cells(
-    cells: tuple, is_folded: bool, needs: tuple, marginals: Array, sums: Array, matrix: int
+    cells: tuple, is_folded: bool, needs: Needs, marginals: Array, sums: Array, matrix: int
 ) -> None:
     """Add a list of filled cells to one column of `sums`, which `close_sums` completes.
 
-    `cells` has their places, as ``i << shift | j``, their values, and the shift. `needs` is from
-    `needed_entropies`. `marginals` is one matrix's part of `new_marginals`.
+    `cells` has their places, as ``i << shift | j``, their values, and the shift. `marginals` is one
+    matrix's part of `new_marginals`.
     """
     places, values, shift = cells
-    needs_cells, needs_marginals = needs
     col_mask = (1 << shift) - 1
     if not is_folded and len(places) and not sums[COUNT, matrix]:
         # The values may be fractions, whose sums are not exact. Small terms lose less.
         sums[ROW_ORIGIN, matrix] = places[0] >> shift
         sums[COL_ORIGIN, matrix] = places[0] & col_mask
-    _add_moments(cells, is_folded, sums, matrix)
+    count = 0.0
+    if needs.levels:
+        count = _add_level_terms(cells, sums, matrix)
+    if needs.steps:
+        count = _add_step_terms(cells, is_folded, sums, matrix)
+    sums[COUNT, matrix] += count
 
-    if needs_cells:
+    if needs.cell_bits:
         terms = 0.0
         for index in range(len(places)):
             terms += _n_log_n(values[index])
         sums[CELL_BITS, matrix] -= terms
-    if needs_marginals:
+    if needs.marginals:
         for index in range(len(places)):
             i = places[index] >> shift
             j = places[index] & col_mask
-            count = np.int64(values[index])
-            marginals[0, np.uint64(i)] += count
-            marginals[0, np.uint64(j)] += count
-            marginals[1, np.uint64(abs(i - j))] += count
-            marginals[2, np.uint64(i + j)] += count
+            n_pairs = np.int64(values[index])
+            marginals[_BY_LEVEL, np.uint64(i)] += n_pairs
+            marginals[_BY_LEVEL, np.uint64(j)] += n_pairs
+            marginals[_BY_STEP, np.uint64(abs(i - j))] += n_pairs
+            marginals[_BY_SUM, np.uint64(i + j)] += n_pairs
 
 
 @lean_helper
-def _add_moments(cells: tuple, is_folded: bool, sums: Array, matrix: int) -> None:
-    """Add the terms that need no logarithm."""
+def _load_cells(cells: tuple, index: int) -> tuple:
+    """One vector each of i, j and v, as float64. Past the end of the list, v is 0."""
     places, values, shift = cells
+    place = simd.load_clipped(places, index, 1, 1)
+    i = simd.cast(place >> shift, np.float64)
+    j = simd.cast(place & ((1 << shift) - 1), np.float64)
+    return i, j, simd.cast(simd.load_clipped(values, index, 1, 1), np.float64)
+
+
+@lean_helper
+def _add_level_terms(cells: tuple, sums: Array, matrix: int) -> float:
+    """Add the sums that are measured from the origin, and return Σ v."""
     row_origin = sums[ROW_ORIGIN, matrix]
     col_origin = sums[COL_ORIGIN, matrix]
     count = rows = cols = row_squares = col_squares = sum_squares = simd.full(0.0, 1, 1)
-    steps = step_squares = closeness = cell_squares = shared = simd.full(0.0, 1, 1)
-    for index in range(0, len(places), LANES):
-        place = simd.load_clipped(places, index, 1, 1)
-        value = simd.cast(simd.load_clipped(values, index, 1, 1), np.float64)
-        i = simd.cast(place >> shift, np.float64)
-        j = simd.cast(place & ((1 << shift) - 1), np.float64)
-        step = simd.absolute(i - j)
+    for index in range(0, len(cells[0]), LANES):
+        i, j, value = _load_cells(cells, index)
         i -= row_origin
         j -= col_origin
         count += value
@@ -202,6 +254,22 @@ def _add_moments(cells: tuple, is_folded: bool, sums: Array, matrix: int) -> Non
         row_squares = simd.fma(value * i, i, row_squares)
         col_squares = simd.fma(value * j, j, col_squares)
         sum_squares = simd.fma(value * (i + j), i + j, sum_squares)
+    sums[ROWS, matrix] += simd.lane_sum(rows)[0]
+    sums[COLS, matrix] += simd.lane_sum(cols)[0]
+    sums[ROW_SQUARES, matrix] += simd.lane_sum(row_squares)[0]
+    sums[COL_SQUARES, matrix] += simd.lane_sum(col_squares)[0]
+    sums[SUM_SQUARES, matrix] += simd.lane_sum(sum_squares)[0]
+    return simd.lane_sum(count)[0]
+
+
+@lean_helper
+def _add_step_terms(cells: tuple, is_folded: bool, sums: Array, matrix: int) -> float:
+    """Add the other sums that need no logarithm, and return Σ v."""
+    count = steps = step_squares = closeness = cell_squares = shared = simd.full(0.0, 1, 1)
+    for index in range(0, len(cells[0]), LANES):
+        i, j, value = _load_cells(cells, index)
+        step = simd.absolute(i - j)
+        count += value
         steps = simd.fma(value, step, steps)
         step_squares = simd.fma(value * step, step, step_squares)
         closeness += value / simd.fma(step, step, 1.0)
@@ -209,21 +277,16 @@ def _add_moments(cells: tuple, is_folded: bool, sums: Array, matrix: int) -> Non
         halved = simd.select(step != 0, value * (1.0 if is_folded else 0.0), 0.0)
         cell_squares = simd.fma(simd.fma(halved, -0.5, value), value, cell_squares)
         shared += halved
-    sums[COUNT, matrix] += simd.lane_sum(count)[0]
-    sums[ROWS, matrix] += simd.lane_sum(rows)[0]
-    sums[COLS, matrix] += simd.lane_sum(cols)[0]
-    sums[ROW_SQUARES, matrix] += simd.lane_sum(row_squares)[0]
-    sums[COL_SQUARES, matrix] += simd.lane_sum(col_squares)[0]
-    sums[SUM_SQUARES, matrix] += simd.lane_sum(sum_squares)[0]
     sums[STEPS, matrix] += simd.lane_sum(steps)[0]
     sums[STEP_SQUARES, matrix] += simd.lane_sum(step_squares)[0]
     sums[CLOSENESS, matrix] += simd.lane_sum(closeness)[0]
     sums[CELL_SQUARES, matrix] += simd.lane_sum(cell_squares)[0]
     sums[CELL_BITS, matrix] += simd.lane_sum(shared)[0]
+    return simd.lane_sum(count)[0]
 
 
 @lean_helper
-def close_sums(is_folded: bool, needs: tuple, marginals: Array, sums: Array, matrix: int) -> None:
+def close_sums(is_folded: bool, needs: Needs, marginals: Array, sums: Array, matrix: int) -> None:
     """Complete a column of `sums` once all of its cells are in, and clear `marginals`."""
     count = sums[COUNT, matrix]
     whole = _n_log_n(count)
@@ -233,12 +296,11 @@ def close_sums(is_folded: bool, needs: tuple, marginals: Array, sums: Array, mat
         sums[COLS, matrix] = sums[ROWS, matrix]
         sums[ROW_SQUARES, matrix] = (sums[ROW_SQUARES, matrix] + sums[COL_SQUARES, matrix]) / 2
         sums[COL_SQUARES, matrix] = sums[ROW_SQUARES, matrix]
-    _, needs_marginals = needs
-    if needs_marginals:
-        level_terms = _take_terms(marginals, 0)
+    if needs.marginals:
+        level_terms = _take_terms(marginals, _BY_LEVEL)
         sums[LEVEL_BITS, matrix] = (_n_log_n(2 * count) - level_terms) / 2  # Two levels a pair.
-        sums[STEP_BITS, matrix] = whole - _take_terms(marginals, 1)
-        sums[SUM_BITS, matrix] = whole - _take_terms(marginals, 2)
+        sums[STEP_BITS, matrix] = whole - _take_terms(marginals, _BY_STEP)
+        sums[SUM_BITS, matrix] = whole - _take_terms(marginals, _BY_SUM)
 
 
 @lean_helper

@@ -78,11 +78,11 @@ def properties(
         longest = max(longest, (boxes[index, 1] - boxes[index, 0]) * strides[index])
     grey = np.empty(longest + LANES, np.int16)
     labels = np.empty(longest + 64, np.int32)
-    places = np.empty(longest + 1, np.int32)
+    places = np.empty(longest, np.int32)
     values = np.empty(longest, np.uint32)
     marginals = haralick.new_marginals(1, n_levels)[0]
     sums = np.zeros((haralick.N_SUMS, simd.padded(out.shape[1], LANES)))
-    needs = haralick.needed_entropies(wanted)
+    needs = haralick.needed_sums(wanted)
     shift = haralick.level_bits(n_levels)
     is_folded = True
     layout = is_folded, 0, 1 << shift, 1
@@ -117,20 +117,33 @@ def properties(
 def _list_cells(
     labels: Array, n_labels: int, counts: Array, places: Array, values: Array
 ) -> np.int64:
-    """Count the labels that are not gaps, list the cells that they fill, and return how many."""
+    """Count the labels, which it spoils, list the cells that they fill, and return how many."""
     simd.store(labels, n_labels, simd.full(np.int32(-1), 1, WORD_COLS))
+    for start in range(0, n_labels, 64):
+        word = _mark_labels(labels, start)
+        while word:
+            pair = np.uint64(start + simd.lowest_bit(word))
+            word &= word - 1
+            place = np.uint32(labels[pair])
+            count = counts[place]
+            counts[place] = count + 1
+            # Only a cell's first label is kept. Listing it here would wait on every count.
+            labels[pair] = place | -np.int64(count != 0)
+
     n_cells = np.uint64(0)
     for start in range(0, n_labels, 64):
-        word = simd.bits(simd.load_tile(labels, start, 1, WORD_COLS) >= 0)
+        word = _mark_labels(labels, start)
         while word:
             place = np.uint32(labels[np.uint64(start + simd.lowest_bit(word))])
             word &= word - 1
-            count = counts[place]
-            counts[place] = count + 1
-            places[n_cells] = place  # It stays in the list only if it is new.
-            n_cells += np.uint64(count == 0)
-    for cell in range(n_cells):
-        place = np.uint32(places[cell])
-        values[cell] = counts[place]
-        counts[place] = 0
+            places[n_cells] = place
+            values[n_cells] = counts[place]
+            counts[place] = 0
+            n_cells += np.uint64(1)
     return np.int64(n_cells)
+
+
+@lean_helper
+def _mark_labels(labels: Array, start: int) -> int:
+    """A bit for each of the next 64 labels that is not a gap."""
+    return simd.bits(simd.load_tile(labels, start, 1, WORD_COLS) >= 0)

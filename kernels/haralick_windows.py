@@ -10,7 +10,6 @@ import math
 import numpy as np
 
 from . import haralick, simd
-from .haralick import Property
 from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
@@ -20,25 +19,42 @@ _SHARED = 1  # A cell that shares its count with its mirror image.
 _IGNORED = 2  # Where the pairs with a gap go.
 _N_KINDS = 3
 
-# The terms of a pair (i, j): 1, i + j, (i + j)², |i − j|, (i − j)² and 1 / (1 + (i − j)²).
+# The terms of a pair (i, j), whose box sums are the moments.
+_ONE = 0
+_SUM = 1  # i + j
+_SUM_SQUARE = 2  # (i + j)²
+_STEP = 3  # |i − j|
+_STEP_SQUARE = 4  # (i − j)²
+_CLOSENESS = 5  # 1 / (1 + (i − j)²)
 _N_MOMENTS = 6
-_N_COUNTERS = 5  # A pair counts in its cell, at its two levels, at |i − j|, and at i + j.
+
+# A pair's counters. Each number is also the place of the counter that takes a pair with a gap.
+_IN_CELL = 0
+_AT_LOW = 1  # The lower of its levels,
+_AT_HIGH = 2  # and the higher.
+_AT_STEP = 3
+_AT_SUM = 4
+_N_COUNTERS = 5
+
+# The rows of `gains`: what one more adds to a counter's n log₂ n, and to twice its n².
+_BITS = 0
+_SQUARES = 1
 
 
 def term_tables(window: int) -> tuple[Array, Array, float]:
     """Tabulate n log₂ n, in whole units, for each count that a window can hold.
 
-    Also return what one more adds to a counter's n log₂ n and to twice its n², and the unit.
+    Also return the `gains` of a counter in each state, and the size of a unit.
     """
     counts = np.arange(2 * window**2 + 2)  # A level can occur twice in each pair.
     exact = counts * np.log2(counts.clip(1))
     units_in_one = 2 ** (62 - math.ceil(math.log2(exact[-1])))  # As many as int64 has room for.
     terms = np.rint(exact * units_in_one).astype(np.int64)
     gains = np.zeros((2, len(counts) - 1, _N_KINDS), np.int64)
-    gains[0, :, _PLAIN] = np.diff(terms)
-    gains[0, :, _SHARED] = np.diff(terms) - units_in_one
-    gains[1, :, _PLAIN] = 2 * np.diff(counts**2)
-    gains[1, :, _SHARED] = np.diff(counts**2)
+    gains[_BITS, :, _PLAIN] = np.diff(terms)
+    gains[_BITS, :, _SHARED] = np.diff(terms) - units_in_one
+    gains[_SQUARES, :, _PLAIN] = 2 * np.diff(counts**2)
+    gains[_SQUARES, :, _SHARED] = np.diff(counts**2)
     return terms, gains.reshape(2, -1), 1 / units_in_one
 
 
@@ -70,10 +86,8 @@ def slide(
     sums = np.zeros((haralick.N_SUMS, simd.padded(len(lefts), LANES)))
     values = np.empty((len(offsets), len(wanted), len(lefts)))
 
-    needs_cells, needs_marginals = haralick.needed_entropies(wanted)
-    for number in wanted:
-        needs_cells |= number == Property.ASM or number == Property.ENERGY
-    needs_counters = needs_cells or needs_marginals
+    needs = haralick.needed_sums(wanted)
+    needs_counters = needs.cell_squares or needs.cell_bits or needs.marginals
     counters = _new_counters(n_levels if needs_counters else 0)
     # Adding this and taking it away rounds a term so that any window's sum of them is exact.
     rounder = 2.0 ** haralick.level_bits(2 * window**2)
@@ -95,9 +109,9 @@ def slide(
             _add_across(columns, first_moment, lefts[-1] + 1, width, boxes)
             _write_moments(boxes, lefts, sums)
             if needs_counters:
-                _list_places(turned, top, height, dy, dx, n_levels, needs_marginals, places)
+                _list_places(turned, top, height, dy, dx, n_levels, needs.marginals, places)
                 tables = terms, gains, unit
-                _slide_row(places, lefts, height, width, needs_marginals, tables, counters, sums)
+                _slide_row(places, lefts, height, width, needs.marginals, tables, counters, sums)
             haralick.write_properties(sums, wanted, np.nan, values[index])
         _write_row(values, out[row])
 
@@ -138,19 +152,19 @@ def _write_moments(boxes: Array, lefts: Array, sums: Array) -> None:
             for col in range(len(lefts)):
                 boxes[moment, col] = boxes[moment, np.uint64(lefts[col])]
     for col in range(0, len(lefts), LANES):
-        levels = simd.load(boxes, (1, col)) * 0.5
-        sum_squares = simd.load(boxes, (2, col))
-        step_squares = simd.load(boxes, (4, col))
+        levels = simd.load(boxes, (_SUM, col)) * 0.5
+        sum_squares = simd.load(boxes, (_SUM_SQUARE, col))
+        step_squares = simd.load(boxes, (_STEP_SQUARE, col))
         level_squares = (sum_squares + step_squares) * 0.25
-        simd.store(sums, (haralick.COUNT, col), simd.load(boxes, (0, col)))
+        simd.store(sums, (haralick.COUNT, col), simd.load(boxes, (_ONE, col)))
         simd.store(sums, (haralick.ROWS, col), levels)
         simd.store(sums, (haralick.COLS, col), levels)
         simd.store(sums, (haralick.ROW_SQUARES, col), level_squares)
         simd.store(sums, (haralick.COL_SQUARES, col), level_squares)
         simd.store(sums, (haralick.SUM_SQUARES, col), sum_squares)
-        simd.store(sums, (haralick.STEPS, col), simd.load(boxes, (3, col)))
+        simd.store(sums, (haralick.STEPS, col), simd.load(boxes, (_STEP, col)))
         simd.store(sums, (haralick.STEP_SQUARES, col), step_squares)
-        simd.store(sums, (haralick.CLOSENESS, col), simd.load(boxes, (5, col)))
+        simd.store(sums, (haralick.CLOSENESS, col), simd.load(boxes, (_CLOSENESS, col)))
 
 
 @helper
@@ -190,14 +204,16 @@ def _list_places(
             is_gap = low < 0
             at = x * height + y
             cell = low * n_levels + high + (_N_COUNTERS + 4 * n_levels)
-            simd.store(places, (0, at), simd.select(is_gap, 0, cell))
+            simd.store(places, (_IN_CELL, at), simd.select(is_gap, _IN_CELL, cell))
             if needs_marginals:
                 step = high - low + (_N_COUNTERS + n_levels)
                 both = high + low + (_N_COUNTERS + 2 * n_levels)
-                simd.store(places, (1, at), simd.select(is_gap, 1, low + _N_COUNTERS))
-                simd.store(places, (2, at), simd.select(is_gap, 2, high + _N_COUNTERS))
-                simd.store(places, (3, at), simd.select(is_gap, 3, step))
-                simd.store(places, (4, at), simd.select(is_gap, 4, both))
+                low += _N_COUNTERS
+                high += _N_COUNTERS
+                simd.store(places, (_AT_LOW, at), simd.select(is_gap, _AT_LOW, low))
+                simd.store(places, (_AT_HIGH, at), simd.select(is_gap, _AT_HIGH, high))
+                simd.store(places, (_AT_STEP, at), simd.select(is_gap, _AT_STEP, step))
+                simd.store(places, (_AT_SUM, at), simd.select(is_gap, _AT_SUM, both))
 
 
 @lean_helper
@@ -213,30 +229,30 @@ def _slide_row(
 ) -> None:
     """Fill in the sums that follow from each window's counts. `counters` ends as it began."""
     terms, gains, unit = tables
-    squares = cells = levels = steps = boths = 0
+    squares = cells = levels = steps = level_sums = 0
     start = stop = 0
     for col in range(len(lefts) + 1):
         is_past_the_end = col == len(lefts)
         new_start = stop if is_past_the_end else lefts[col] * height
         new_stop = stop if is_past_the_end else new_start + width * height
         for pair in range(np.uint64(start), np.uint64(min(stop, new_start))):
-            state = _take_one(counters, places[0, pair])
-            cells -= gains[0, state]
-            squares -= gains[1, state]
+            state = _take_one(counters, places[_IN_CELL, pair])
+            cells -= gains[_BITS, state]
+            squares -= gains[_SQUARES, state]
             if needs_marginals:
-                levels -= gains[0, _take_one(counters, places[1, pair])]
-                levels -= gains[0, _take_one(counters, places[2, pair])]
-                steps -= gains[0, _take_one(counters, places[3, pair])]
-                boths -= gains[0, _take_one(counters, places[4, pair])]
+                levels -= gains[_BITS, _take_one(counters, places[_AT_LOW, pair])]
+                levels -= gains[_BITS, _take_one(counters, places[_AT_HIGH, pair])]
+                steps -= gains[_BITS, _take_one(counters, places[_AT_STEP, pair])]
+                level_sums -= gains[_BITS, _take_one(counters, places[_AT_SUM, pair])]
         for pair in range(np.uint64(max(stop, new_start)), np.uint64(new_stop)):
-            state = _add_one(counters, places[0, pair])
-            cells += gains[0, state]
-            squares += gains[1, state]
+            state = _add_one(counters, places[_IN_CELL, pair])
+            cells += gains[_BITS, state]
+            squares += gains[_SQUARES, state]
             if needs_marginals:
-                levels += gains[0, _add_one(counters, places[1, pair])]
-                levels += gains[0, _add_one(counters, places[2, pair])]
-                steps += gains[0, _add_one(counters, places[3, pair])]
-                boths += gains[0, _add_one(counters, places[4, pair])]
+                levels += gains[_BITS, _add_one(counters, places[_AT_LOW, pair])]
+                levels += gains[_BITS, _add_one(counters, places[_AT_HIGH, pair])]
+                steps += gains[_BITS, _add_one(counters, places[_AT_STEP, pair])]
+                level_sums += gains[_BITS, _add_one(counters, places[_AT_SUM, pair])]
         if is_past_the_end:
             break
         start = new_start
@@ -248,7 +264,7 @@ def _slide_row(
         if needs_marginals:
             sums[haralick.LEVEL_BITS, col] = (terms[count + count] - levels) * (unit / 2)
             sums[haralick.STEP_BITS, col] = (terms[count] - steps) * unit
-            sums[haralick.SUM_BITS, col] = (terms[count] - boths) * unit
+            sums[haralick.SUM_BITS, col] = (terms[count] - level_sums) * unit
 
 
 @lean_helper

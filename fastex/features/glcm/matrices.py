@@ -18,7 +18,9 @@ _THREADED_PIXELS = 2**17  # Fewer are counted before another thread could start.
 _STRIPS_AT_ONCE = 32  # So many are quantised together, and then shared among threads by offset.
 _PIXELS_TO_A_CELL = 2  # With more than this, a pass over the matrices costs less than counting.
 _LEAST_LARGE = 2**13  # Pixels. Fewer are counted in the time that NumPy takes to begin a pass.
-_STAGGER = 112  # Cells between matrices. A CPU confuses counters a multiple of 4 KiB apart.
+# Spare cells. Counters that are a multiple of 4 KiB apart compete for one place in the cache.
+_ROW_STAGGER = 4
+_MATRIX_STAGGER = 112
 _SLACK = 1e-12  # A value on a boundary stays on it, whatever dtype it comes in.
 
 
@@ -157,14 +159,17 @@ def _compact_counts(
     """The matrices as (n_offsets, L, L), in the narrowest type that cannot overflow."""
     levels = quantiser.levels
     dtype = np.uint32 if image.array.size < 2**32 else np.int64
-    stride = levels**2 + (_STAGGER if _is_large(image, levels) else 0)
+    is_large = _is_large(image, levels)
+    row_stride = levels + _ROW_STAGGER * is_large
+    n_cells = levels * row_stride
+    stride = n_cells + _MATRIX_STAGGER * is_large
     out = np.zeros((len(offsets), stride), dtype)
     steps = offset_array(offsets)
 
     def count(grey: Array, n_rows: int, start: int, stop: int) -> None:
         cells = out[start:stop].ravel()
         cooccurrence.count_pairs(
-            grey, n_rows, steps[start:stop], is_folded, stride, levels, 1, cells
+            grey, n_rows, steps[start:stop], is_folded, stride, row_stride, 1, cells
         )
 
     for strip, n_rows in _strips(image, offsets, _STRIPS_AT_ONCE * strip_height(image.shape[1])):
@@ -172,7 +177,7 @@ def _compact_counts(
         n_threads = thread_count() if grey.size >= _THREADED_PIXELS else 1
         offsets_each = -(-len(offsets) // n_threads)
         map_ranges(functools.partial(count, grey, n_rows), len(offsets), offsets_each)
-    return out[:, : levels**2].reshape(-1, levels, levels)
+    return out[:, :n_cells].reshape(-1, levels, row_stride)[..., :levels]
 
 
 def _is_large(image: CheckedImage, levels: int) -> bool:
