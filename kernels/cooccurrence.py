@@ -68,7 +68,7 @@ def label_run(
 
 
 @helper
-def _places(first: Values, second: Values, layout: Layout) -> tuple:
+def _places(first: Values, second: Values, layout: Layout) -> tuple[Values, Values]:
     """The places of some pairs' cells, and each pair's lower level."""
     is_folded, origin, row_stride, col_stride = layout
     i = simd.cast(first, np.int32)
@@ -91,7 +91,7 @@ def _label_rows(
     layout: Layout,
     out: Array,
     at: int,
-) -> tuple:
+) -> tuple[int, bool]:
     """Label the pairs whose upper pixel is in some rows of flat `grey`, from ``out[at]`` on.
 
     Return where they end, and whether there is surely no gap.
@@ -175,7 +175,7 @@ def _count_labels(labels: Array, n_labels: int, is_whole: bool, out: Array) -> N
 
 
 @kernel
-def squared_steps(pixels: Array, n_rows: int, dy: int, dx: int) -> tuple:
+def squared_steps(pixels: Array, n_rows: int, dy: int, dx: int) -> tuple[float, float]:
     """Σ (a − b)², and the count, of the pairs without NaN whose upper pixel is in `n_rows`."""
     total = 0.0
     n_pairs = 0.0
@@ -190,7 +190,7 @@ def squared_steps(pixels: Array, n_rows: int, dy: int, dx: int) -> tuple:
 
 
 @lean_helper
-def row_squared_steps(first: Array, second: Array) -> tuple:
+def row_squared_steps(first: Array, second: Array) -> tuple[float, float]:
     """Σ (a − b)², and the count, of the pairs without NaN in two rows of one length."""
     total = simd.full(0.0, 1, 1)
     n_gaps = simd.full(0.0, 1, 1)

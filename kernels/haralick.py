@@ -17,6 +17,12 @@ from . import simd
 from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES, Values
 
+# Some filled cells: their places, as ``i << shift | j``, their values, and the shift.
+type Cells = tuple[Array, Array, int]
+# The column and the matrix of each cell in a row of several matrices, and then the bits of a word
+# that are in the same matrix as its first.
+type _Interleaving = tuple[Array, Array, int]
+
 
 class Property(IntEnum):
     """Haralick's 13, in his order, and then four more."""
@@ -108,56 +114,80 @@ def properties(matrices: Array, is_folded: bool, wanted: Array, out: Output) -> 
     An empty folded matrix gives NaN. Any other empty one counts as all zeros.
     """
     n_matrices, n_levels, _, n_slots = matrices.shape
-    rows = matrices.reshape(n_matrices, n_levels, -1)
-    cols = np.empty(rows.shape[2], np.int32)
-    slots = np.empty(rows.shape[2], np.uint32)
-    for cell in range(len(cols)):
-        cols[cell] = cell // n_slots
-        slots[cell] = cell % n_slots
-    one_matrix = 0  # The bits of a word that are in the same matrix as its first.
-    for bit in range(0, 64, n_slots):
-        one_matrix |= 1 << bit
+    rows = matrices.reshape(n_matrices * n_levels, -1)
+    interleaving = _interleaving(n_levels, n_slots)
 
-    # Each of m interleaved matrices has a list of its filled cells.
+    # Each of m interleaved matrices has a list of its filled cells. They lie end to end.
     shift = level_bits(n_levels)
     capacity = min(n_levels**2, _BATCH + n_levels)
-    places = np.empty((n_slots, capacity), np.int32)
-    values = np.empty((n_slots, capacity), matrices.dtype)
-    lengths = np.zeros(n_slots, np.uint64)
+    places = np.empty(n_slots * capacity, np.int32)
+    values = np.empty(n_slots * capacity, matrices.dtype)
+    ends = np.arange(n_slots) * capacity
     marginals = new_marginals(n_slots, n_levels)
     sums = np.zeros((N_SUMS, simd.padded(out.shape[1], LANES)))
     needs = needed_sums(wanted)
 
     for n in range(n_matrices):
         for i in range(n_levels):
-            # Most cells are zero, and are passed over 64 at a time.
-            for start in range(i * n_slots if is_folded else 0, len(cols), 64):
-                word = simd.bits(simd.load_clipped(rows, (n, i, start), 1, WORD_COLS) != 0)
-                while word:
-                    # One matrix's cells are listed together, so its length stays in a register.
-                    first = simd.lowest_bit(word)
-                    own = word & (one_matrix << first)
-                    word ^= own
-                    slot = slots[np.uint64(start + first)]
-                    length = lengths[slot]
-                    while own:
-                        x = np.uint64(start + simd.lowest_bit(own))
-                        own &= own - 1
-                        places[slot, length] = i << shift | cols[x]
-                        values[slot, length] = rows[n, i, x]
-                        length += np.uint64(1)
-                    lengths[slot] = length
+            first = i * n_slots if is_folded else 0
+            _list_row(rows, n * n_levels + i, first, i << shift, interleaving, places, values, ends)
             is_last = i == n_levels - 1
             for slot in range(n_slots):
-                length = lengths[slot]
-                if length > _BATCH or is_last:
+                start = slot * capacity
+                end = ends[slot]
+                if end - start > _BATCH or is_last:
                     matrix = n * n_slots + slot
-                    cells = places[slot, :length], values[slot, :length], shift
+                    cells = places[start:end], values[start:end], shift
                     add_cells(cells, is_folded, needs, marginals[slot], sums, matrix)
-                    lengths[slot] = 0
+                    ends[slot] = start
                     if is_last:
                         close_sums(is_folded, needs, marginals[slot], sums, matrix)
     write_properties(sums, wanted, np.nan if is_folded else 1.0, out)
+
+
+@helper
+def _interleaving(n_levels: int, n_slots: int) -> _Interleaving:
+    cols = np.empty(n_levels * n_slots, np.int32)
+    slots = np.empty(n_levels * n_slots, np.uint32)
+    for x in range(len(cols)):
+        cols[x] = x // n_slots
+        slots[x] = x % n_slots
+    one_matrix = 0
+    for bit in range(0, 64, n_slots):
+        one_matrix |= 1 << bit
+    return cols, slots, one_matrix
+
+
+@lean_helper
+def _list_row(
+    rows: Array,
+    row: int,
+    first: int,
+    row_place: int,
+    interleaving: _Interleaving,
+    places: Array,
+    values: Array,
+    ends: Array,
+) -> None:
+    """Add each filled cell of a row, from `first` on, to the end of its matrix's list."""
+    cols, slots, one_matrix = interleaving
+    # Most cells are zero, and are passed over 64 at a time.
+    for start in range(first, len(cols), 64):
+        word = simd.bits(simd.load_clipped(rows, (row, start), 1, WORD_COLS) != 0)
+        while word:
+            # One matrix's cells are listed together, so that its end stays in a register.
+            bit = simd.lowest_bit(word)
+            own = word & (one_matrix << bit)
+            word ^= own
+            slot = slots[np.uint64(start + bit)]
+            end = np.uint64(ends[slot])
+            while own:
+                x = np.uint64(start + simd.lowest_bit(own))
+                own &= own - 1
+                places[end] = row_place | cols[x]
+                values[end] = rows[np.uint64(row), x]
+                end += np.uint64(1)
+            ends[slot] = end
 
 
 @helper
@@ -182,22 +212,21 @@ def needed_sums(wanted: Array) -> Needs:
     for number in wanted:
         chosen |= 1 << number
     return Needs(
-        levels=chosen & _OF_LEVELS != 0,
-        steps=chosen & ~_OF_LEVELS != 0,
-        cell_squares=chosen & _OF_CELL_SQUARES != 0,
-        cell_bits=chosen & _OF_CELL_BITS != 0,
-        marginals=chosen & _OF_MARGINALS != 0,
+        levels=(chosen & _OF_LEVELS) != 0,
+        steps=(chosen & ~_OF_LEVELS) != 0,
+        cell_squares=(chosen & _OF_CELL_SQUARES) != 0,
+        cell_bits=(chosen & _OF_CELL_BITS) != 0,
+        marginals=(chosen & _OF_MARGINALS) != 0,
     )
 
 
 @lean_helper
 def add_cells(
-    cells: tuple, is_folded: bool, needs: Needs, marginals: Array, sums: Array, matrix: int
+    cells: Cells, is_folded: bool, needs: Needs, marginals: Array, sums: Array, matrix: int
 ) -> None:
     """Add a list of filled cells to one column of `sums`, which `close_sums` completes.
 
-    `cells` has their places, as ``i << shift | j``, their values, and the shift. `marginals` is one
-    matrix's part of `new_marginals`.
+    `marginals` is one matrix's part of `new_marginals`.
     """
     places, values, shift = cells
     col_mask = (1 << shift) - 1
@@ -229,7 +258,7 @@ def add_cells(
 
 
 @lean_helper
-def _load_cells(cells: tuple, index: int) -> tuple:
+def _load_cells(cells: Cells, index: int) -> tuple[Values, Values, Values]:
     """One vector each of i, j and v, as float64. Past the end of the list, v is 0."""
     places, values, shift = cells
     place = simd.load_clipped(places, index, 1, 1)
@@ -239,7 +268,7 @@ def _load_cells(cells: tuple, index: int) -> tuple:
 
 
 @lean_helper
-def _add_level_terms(cells: tuple, sums: Array, matrix: int) -> float:
+def _add_level_terms(cells: Cells, sums: Array, matrix: int) -> float:
     """Add the sums that are measured from the origin, and return Σ v."""
     row_origin = sums[ROW_ORIGIN, matrix]
     col_origin = sums[COL_ORIGIN, matrix]
@@ -263,7 +292,7 @@ def _add_level_terms(cells: tuple, sums: Array, matrix: int) -> float:
 
 
 @lean_helper
-def _add_step_terms(cells: tuple, is_folded: bool, sums: Array, matrix: int) -> float:
+def _add_step_terms(cells: Cells, is_folded: bool, sums: Array, matrix: int) -> float:
     """Add the other sums that need no logarithm, and return Σ v."""
     count = steps = step_squares = closeness = cell_squares = shared = simd.full(0.0, 1, 1)
     for index in range(0, len(cells[0]), LANES):

@@ -223,7 +223,7 @@ def _slide_row(
     height: int,
     width: int,
     needs_marginals: bool,
-    tables: tuple,
+    tables: tuple[Array, Array, float],
     counters: Array,
     sums: Array,
 ) -> None:

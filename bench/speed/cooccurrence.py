@@ -9,7 +9,7 @@ lazy import mahotas
 import fastex
 
 from .. import photos
-from . import Contest, image_cases
+from . import Contest, are_close, image_cases
 
 
 def haralick():
@@ -26,7 +26,7 @@ def haralick():
             ours=functools.partial(fastex.haralick, image),
             peer="mahotas",
             prepare_peer=functools.partial(prepare, levels),
-            agree=lambda a, b: np.allclose(a, b, rtol=1e-2),
+            agree=are_close,
             target=target,
         )
 

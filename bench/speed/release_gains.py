@@ -40,7 +40,7 @@ def regions():
         # By default that release learnt its range of greys, where this one takes 0 to 255.
         package = release.fastex()
         expected = package.region_features(image, labels, package.GLCM(value_range=(0, 255)))
-        return all(np.allclose(ours[name], expected[name], atol=1e-3) for name in theirs)
+        return all(are_close(ours[name], expected[name]) for name in theirs)
 
     prepare = calling("region_features", image, labels, "glcm")
     yield against_release('`region_features`, `"glcm"`', "1,681 cells in 1024²", prepare, agree, 12)

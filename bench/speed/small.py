@@ -74,7 +74,7 @@ def contests():
         lambda: fastex.haralick(image),
         "mahotas",
         lambda: functools.partial(mahotas.features.haralick, image, use_x_minus_y_variance=True),
-        lambda ours, theirs: np.allclose(ours, theirs, rtol=1e-2),
+        are_close,
     )
     yield contest(
         "`dmd`",

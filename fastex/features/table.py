@@ -51,6 +51,13 @@ class TextureTable(TextureTransformer):
     lbp_ : LBP
         The two fitted halves.
 
+    References
+    ----------
+    Haralick, Shanmugam and Dinstein (1973), "Textural features for image classification".
+
+    Ojala, Pietikäinen and Mäenpää (2002), "Multiresolution gray-scale and rotation invariant
+    texture classification with local binary patterns".
+
     Examples
     --------
     >>> features = TextureTable().fit([np.eye(9)])

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from ...image.window_grid import Windows, tally
-from ...kernels import haralick_windows
+from ...kernels import haralick, haralick_windows
 from ...kernels.cooccurrence import label_pairs
 from ...kernels.simd import LANES
 from ...typing import Array
@@ -20,7 +20,6 @@ _MATRIX_TIME = 300  # To sum up the cells that are filled.
 _PAIR_TIME = 1.2  # For a pair to enter or leave a sliding window,
 _PAIR_TIME_WITH_MARGINALS = 2.7  # and likewise if more entropies than the cells' are wanted.
 _USUAL_ROW = 64  # Windows that share the cost of filling the first and emptying the last.
-_OF_MARGINALS = {"sum_entropy", "difference_entropy", "information_1", "information_2"}
 
 _term_tables = functools.lru_cache(maxsize=4)(haralick_windows.term_tables)
 
@@ -43,8 +42,8 @@ def describe_windows(grey: Array, windows: Windows, window: int, settings: Setti
 
 def _is_sliding_quicker(window: int, step: int, settings: Settings) -> bool:
     """The two ways round differently, so the choice does not depend on the block of windows."""
-    needs_marginals = not _OF_MARGINALS.isdisjoint(settings.properties)
-    pair_time = _PAIR_TIME_WITH_MARGINALS if needs_marginals else _PAIR_TIME
+    needs = haralick.needed_sums(property_numbers(settings.properties))
+    pair_time = _PAIR_TIME_WITH_MARGINALS if needs.marginals else _PAIR_TIME
     sliding_time = 2 * window * (step + window / _USUAL_ROW) * pair_time
     matrix_time = _MATRIX_TIME + settings.levels**2
     return window <= _WIDEST_SLIDING and sliding_time < matrix_time

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...checks import valid_int, valid_number
+from ...checks import as_tuple, valid_choice, valid_int, valid_number
 from ...image.extremes import Extremes
 from ...io.source import HUGE
 
@@ -15,7 +15,7 @@ type RangeLike = Sequence[float] | np.ndarray
 DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
 MAX_LEVELS = 2**14  # The sum of two levels fits in int16.
 MAX_CELLS = 2**28  # In all matrices together, which is 2 GiB of int64.
-MAX_STEP = 2**31 - 1
+MAX_STEP = 2**31 - 1  # Past any image, yet a step times a width fits in int64.
 _LARGEST_END = 1e300  # The span of a range must not overflow.
 
 HARALICK = (
@@ -53,6 +53,15 @@ def valid_levels(levels: object, n_offsets: int) -> int:
             f"{n_offsets} offsets at levels={n_levels} pass the limit of {MAX_CELLS:,} cells"
         )
     return n_levels
+
+
+def valid_properties(properties: object) -> tuple[str, ...]:
+    """The distinct names in lower case. None stands for Haralick's."""
+    if properties is None:
+        return HARALICK
+    given = as_tuple("properties", properties)
+    names = [valid_choice("each of properties", str(one).lower(), PROPERTIES) for one in given]
+    return tuple(dict.fromkeys(names))
 
 
 def valid_range(value_range: RangeLike) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...checks import as_tuple, valid_array, valid_choice, valid_flag
+from ...checks import valid_array, valid_flag
 from ...image.checked import CheckedImage, NothingCounts, OutOfRange
 from ...image.region_set import RegionSet
 from ...image.window_grid import Windows
@@ -20,12 +20,11 @@ from .by_window import describe_windows
 from .matrices import Quantiser, Settings, mean_squared_steps, pair_statistics
 from .parameters import (
     DIRECTIONS,
-    HARALICK,
-    PROPERTIES,
     OffsetsLike,
     RangeLike,
     valid_levels,
     valid_offsets,
+    valid_properties,
     valid_range,
 )
 
@@ -173,14 +172,13 @@ class GLCM(TextureTransformer):
             )
 
     def _settings(self) -> Settings:
-        given = HARALICK if self.properties is None else as_tuple("properties", self.properties)
-        names = [valid_choice("each of properties", str(one).lower(), PROPERTIES) for one in given]
+        properties = valid_properties(self.properties)
         average = valid_flag("average", self.average)
         offsets = valid_offsets(self.offsets)
         return Settings(
             offsets=tuple(dict.fromkeys(offsets)),
             levels=valid_levels(self.levels, len(offsets)),
-            properties=tuple(dict.fromkeys(names)),
+            properties=properties,
             average=average,
         )
 
