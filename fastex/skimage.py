@@ -18,7 +18,7 @@ lazy from sklearn.mixture import GaussianMixture
 from .checks import valid_choice, valid_int, valid_matrix
 from .encoding.moments import Mixture
 from .encoding.parameters import valid_gaussians
-from .features.glcm.matrices import Quantiser, count_pairs, matrix_properties
+from .features.glcm.matrices import Quantiser, count_pairs, property_numbers
 from .features.glcm.parameters import Offset, valid_levels, valid_offsets
 from .features.patterns.coder import Coder
 from .features.patterns.comparison import Comparison
@@ -26,7 +26,7 @@ from .features.patterns.lbp import lbp_coder
 from .features.patterns.parameters import valid_radius
 from .features.patterns.rays import Term
 from .image.checked import CheckedImage, valid_image
-from .kernels import pattern_tasks
+from .kernels import haralick_unfolded, pattern_tasks
 from .typing import Array
 lazy from .encoding.gmm import DiagonalGMM
 
@@ -180,8 +180,9 @@ def graycoprops(P: ArrayLike, prop: str = "contrast") -> Array:
     if P.ndim != 4 or P.shape[0] != P.shape[1] or not P.size:
         raise ValueError(f"P must have shape (levels, levels, distances, angles), not {P.shape}")
     dtype = np.uint32 if P.dtype == np.uint32 else np.float64
-    matrices = np.require(P, dtype, ["C", "A"]).reshape(1, len(P), len(P), -1)
-    values = matrix_properties(matrices, (name,), is_folded=False).reshape(P.shape[2:])
+    matrices = np.require(P, dtype, ["C", "A"]).reshape(len(P), len(P), -1)
+    values = np.empty(P.shape[2:])
+    haralick_unfolded.properties(matrices, property_numbers((name,)), values.reshape(1, -1))
     return values * math.log(2) if name == "entropy" else values
 
 

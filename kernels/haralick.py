@@ -1,7 +1,7 @@
 """Statistics of co-occurrence matrices (Haralick, Shanmugam and Dinstein, 1973).
 
-Every statistic is a formula of a few sums over a matrix's cells. Whole matrices, regions and
-sliding windows each find the sums in their own way, and `write_properties` holds the formulas.
+Every statistic is a formula of a few sums over a matrix's cells. Folded matrices, unfolded
+ones and sliding windows each find the sums in their own way. `write_properties` holds the formulas.
 
 `sums` is an (N_SUMS, n) float64 array with a column for each matrix. Below, v is the value of the
 cell (i, j). A folded matrix shares each value equally between its cell and the mirror image.
@@ -19,9 +19,6 @@ from .simd import LANES, Values
 
 # Some filled cells: their places, as ``i << shift | j``, their values, and the shift.
 type Cells = tuple[Array, Array, int]
-# The column and the matrix of each cell in a row of several matrices, and then the bits of a word
-# that are in the same matrix as its first.
-type _Interleaving = tuple[Array, Array, int]
 
 
 class Property(IntEnum):
@@ -50,7 +47,7 @@ class Needs(NamedTuple):
     """Which groups of sums to find."""
 
     levels: bool  # `ROWS` to `SUM_SQUARES`.
-    steps: bool  # `STEPS` to `CELL_SQUARES`, and the bit that a shared value adds to `CELL_BITS`.
+    steps: bool  # Whether any property needs more than those.
     cell_squares: bool
     cell_bits: bool
     marginals: bool  # The other entropies.
@@ -75,22 +72,21 @@ _OF_MARGINALS = _OF_INFORMATION | _bit_set(Property.SUM_ENTROPY, Property.DIFFER
 
 # The rows of `sums`.
 COUNT = 0  # Σ v
-ROW_ORIGIN = 1  # In the next five sums, i is measured from this level,
-COL_ORIGIN = 2  # and j from this one.
-ROWS = 3  # Σ v i
-COLS = 4  # Σ v j
-ROW_SQUARES = 5  # Σ v i²
-COL_SQUARES = 6  # Σ v j²
-SUM_SQUARES = 7  # Σ v (i + j)²
-STEPS = 8  # Σ v |i − j|
-STEP_SQUARES = 9  # Σ v (i − j)²
-CLOSENESS = 10  # Σ v / (1 + (i − j)²)
-CELL_SQUARES = 11  # Σ v²
-CELL_BITS = 12  # Σ v times the entropy of (i, j),
-LEVEL_BITS = 13  # of i,
-STEP_BITS = 14  # of |i − j|,
-SUM_BITS = 15  # and of i + j. The last three are found only for folded matrices.
-N_SUMS = 16
+ROW_ORIGIN = 1  # In the next five sums, i is measured from this level, and j from any one.
+ROWS = 2  # Σ v i
+COLS = 3  # Σ v j
+ROW_SQUARES = 4  # Σ v i²
+COL_SQUARES = 5  # Σ v j²
+SUM_SQUARES = 6  # Σ v (i + j)²
+STEPS = 7  # Σ v |i − j|
+STEP_SQUARES = 8  # Σ v (i − j)²
+CLOSENESS = 9  # Σ v / (1 + (i − j)²)
+CELL_SQUARES = 10  # Σ v²
+CELL_BITS = 11  # Σ v times the entropy of (i, j),
+LEVEL_BITS = 12  # of i,
+STEP_BITS = 13  # of |i − j|,
+SUM_BITS = 14  # and of i + j. The last three are found only for folded matrices.
+N_SUMS = 15
 
 # The rows of a matrix's marginals.
 _BY_LEVEL = 0
@@ -108,86 +104,37 @@ _HALVINGS = 10  # These bring twice the most information, 28 bits, to where a sh
 
 
 @kernel
-def properties(matrices: Array, is_folded: bool, wanted: Array, out: Output) -> None:
-    """Fill `out`, (k, n · m), with the `wanted` properties of `matrices`, (n, L, L, m).
+def properties(matrices: Array, wanted: Array, out: Output) -> None:
+    """Fill `out`, (k, n), with the `wanted` properties of folded `matrices`, (n, L, L).
 
-    An empty folded matrix gives NaN. Any other empty one counts as all zeros.
+    An empty matrix gives NaN.
     """
-    n_matrices, n_levels, _, n_slots = matrices.shape
-    rows = matrices.reshape(n_matrices * n_levels, -1)
-    interleaving = _interleaving(n_levels, n_slots)
-
-    # Each of m interleaved matrices has a list of its filled cells. They lie end to end.
+    n_matrices, n_levels, _ = matrices.shape
     shift = level_bits(n_levels)
-    capacity = min(n_levels**2, _BATCH + n_levels)
-    places = np.empty(n_slots * capacity, np.int32)
-    values = np.empty(n_slots * capacity, matrices.dtype)
-    ends = np.arange(n_slots) * capacity
-    marginals = new_marginals(n_slots, n_levels)
-    sums = np.zeros((N_SUMS, simd.padded(out.shape[1], LANES)))
+    places = np.empty(_BATCH + n_levels, np.int32)
+    values = np.empty(_BATCH + n_levels, matrices.dtype)
+    marginals = new_marginals(n_levels)
+    sums = np.zeros((N_SUMS, simd.padded(n_matrices, LANES)))
     needs = needed_sums(wanted)
 
-    for n in range(n_matrices):
+    for matrix in range(n_matrices):
+        length = np.uint64(0)
         for i in range(n_levels):
-            first = i * n_slots if is_folded else 0
-            _list_row(rows, n * n_levels + i, first, i << shift, interleaving, places, values, ends)
-            is_last = i == n_levels - 1
-            for slot in range(n_slots):
-                start = slot * capacity
-                end = ends[slot]
-                if end - start > _BATCH or is_last:
-                    matrix = n * n_slots + slot
-                    cells = places[start:end], values[start:end], shift
-                    add_cells(cells, is_folded, needs, marginals[slot], sums, matrix)
-                    ends[slot] = start
-                    if is_last:
-                        close_sums(is_folded, needs, marginals[slot], sums, matrix)
-    write_properties(sums, wanted, np.nan if is_folded else 1.0, out)
-
-
-@helper
-def _interleaving(n_levels: int, n_slots: int) -> _Interleaving:
-    cols = np.empty(n_levels * n_slots, np.int32)
-    slots = np.empty(n_levels * n_slots, np.uint32)
-    for x in range(len(cols)):
-        cols[x] = x // n_slots
-        slots[x] = x % n_slots
-    one_matrix = 0
-    for bit in range(0, 64, n_slots):
-        one_matrix |= 1 << bit
-    return cols, slots, one_matrix
-
-
-@lean_helper
-def _list_row(
-    rows: Array,
-    row: int,
-    first: int,
-    row_place: int,
-    interleaving: _Interleaving,
-    places: Array,
-    values: Array,
-    ends: Array,
-) -> None:
-    """Add each filled cell of a row, from `first` on, to the end of its matrix's list."""
-    cols, slots, one_matrix = interleaving
-    # Most cells are zero, and are passed over 64 at a time.
-    for start in range(first, len(cols), 64):
-        word = simd.bits(simd.load_clipped(rows, (row, start), 1, WORD_COLS) != 0)
-        while word:
-            # One matrix's cells are listed together, so that its end stays in a register.
-            bit = simd.lowest_bit(word)
-            own = word & (one_matrix << bit)
-            word ^= own
-            slot = slots[np.uint64(start + bit)]
-            end = np.uint64(ends[slot])
-            while own:
-                x = np.uint64(start + simd.lowest_bit(own))
-                own &= own - 1
-                places[end] = row_place | cols[x]
-                values[end] = rows[np.uint64(row), x]
-                end += np.uint64(1)
-            ends[slot] = end
+            # Most cells are zero, and are passed over 64 at a time.
+            for start in range(i, n_levels, 64):
+                word = simd.bits(simd.load_clipped(matrices, (matrix, i, start), 1, WORD_COLS) != 0)
+                while word:
+                    j = start + simd.lowest_bit(word)
+                    word &= word - 1
+                    places[length] = i << shift | j
+                    values[length] = matrices[matrix, i, np.uint64(j)]
+                    length += np.uint64(1)
+            if length > _BATCH or i == n_levels - 1:
+                cells = places[:length], values[:length], shift
+                add_cells(cells, needs, marginals, sums, matrix)
+                length = np.uint64(0)
+        close_sums(needs, marginals, sums, matrix)
+    write_properties(sums, wanted, np.nan, out)
 
 
 @helper
@@ -200,9 +147,9 @@ def level_bits(n_levels: int) -> int:
 
 
 @helper
-def new_marginals(n_matrices: int, n_levels: int) -> Array:
-    """Room for each matrix's counts by level, by |i − j| and by i + j, in whole words."""
-    return np.zeros((n_matrices, 3, simd.padded(2 * n_levels, 64)), np.int64)
+def new_marginals(n_levels: int) -> Array:
+    """Room for a matrix's counts by level, by |i − j| and by i + j, in whole words."""
+    return np.zeros((3, simd.padded(2 * n_levels, 64)), np.int64)
 
 
 @helper
@@ -221,35 +168,25 @@ def needed_sums(wanted: Array) -> Needs:
 
 
 @lean_helper
-def add_cells(
-    cells: Cells, is_folded: bool, needs: Needs, marginals: Array, sums: Array, matrix: int
-) -> None:
-    """Add a list of filled cells to one column of `sums`, which `close_sums` completes.
-
-    `marginals` is one matrix's part of `new_marginals`.
-    """
+def add_cells(cells: Cells, needs: Needs, marginals: Array, sums: Array, matrix: int) -> None:
+    """Add some cells of a folded matrix to its column of `sums`, which `close_sums` completes."""
     places, values, shift = cells
-    col_mask = (1 << shift) - 1
-    if not is_folded and len(places) and not sums[COUNT, matrix]:
-        # The values may be fractions, whose sums are not exact. Small terms lose less.
-        sums[ROW_ORIGIN, matrix] = places[0] >> shift
-        sums[COL_ORIGIN, matrix] = places[0] & col_mask
     count = 0.0
     if needs.levels:
         count = _add_level_terms(cells, sums, matrix)
     if needs.steps:
-        count = _add_step_terms(cells, is_folded, sums, matrix)
+        count = _add_step_terms(cells, sums, matrix)
     sums[COUNT, matrix] += count
 
     if needs.cell_bits:
         terms = 0.0
         for index in range(len(places)):
-            terms += _n_log_n(values[index])
+            terms += n_log_n(values[index])
         sums[CELL_BITS, matrix] -= terms
     if needs.marginals:
         for index in range(len(places)):
             i = places[index] >> shift
-            j = places[index] & col_mask
+            j = places[index] & ((1 << shift) - 1)
             n_pairs = np.int64(values[index])
             marginals[_BY_LEVEL, np.uint64(i)] += n_pairs
             marginals[_BY_LEVEL, np.uint64(j)] += n_pairs
@@ -269,30 +206,22 @@ def _load_cells(cells: Cells, index: int) -> tuple[Values, Values, Values]:
 
 @lean_helper
 def _add_level_terms(cells: Cells, sums: Array, matrix: int) -> float:
-    """Add the sums that are measured from the origin, and return Σ v."""
-    row_origin = sums[ROW_ORIGIN, matrix]
-    col_origin = sums[COL_ORIGIN, matrix]
-    count = rows = cols = row_squares = col_squares = sum_squares = simd.full(0.0, 1, 1)
+    """Add the sums of the levels and their squares, and return Σ v."""
+    count = level_sums = level_squares = sum_squares = simd.full(0.0, 1, 1)
     for index in range(0, len(cells[0]), LANES):
         i, j, value = _load_cells(cells, index)
-        i -= row_origin
-        j -= col_origin
         count += value
-        rows = simd.fma(value, i, rows)
-        cols = simd.fma(value, j, cols)
-        row_squares = simd.fma(value * i, i, row_squares)
-        col_squares = simd.fma(value * j, j, col_squares)
+        level_sums = simd.fma(value, i + j, level_sums)
+        level_squares = simd.fma(value, simd.fma(i, i, j * j), level_squares)
         sum_squares = simd.fma(value * (i + j), i + j, sum_squares)
-    sums[ROWS, matrix] += simd.lane_sum(rows)[0]
-    sums[COLS, matrix] += simd.lane_sum(cols)[0]
-    sums[ROW_SQUARES, matrix] += simd.lane_sum(row_squares)[0]
-    sums[COL_SQUARES, matrix] += simd.lane_sum(col_squares)[0]
+    sums[ROWS, matrix] += simd.lane_sum(level_sums)[0] / 2
+    sums[ROW_SQUARES, matrix] += simd.lane_sum(level_squares)[0] / 2
     sums[SUM_SQUARES, matrix] += simd.lane_sum(sum_squares)[0]
     return simd.lane_sum(count)[0]
 
 
 @lean_helper
-def _add_step_terms(cells: Cells, is_folded: bool, sums: Array, matrix: int) -> float:
+def _add_step_terms(cells: Cells, sums: Array, matrix: int) -> float:
     """Add the other sums that need no logarithm, and return Σ v."""
     count = steps = step_squares = closeness = cell_squares = shared = simd.full(0.0, 1, 1)
     for index in range(0, len(cells[0]), LANES):
@@ -303,7 +232,7 @@ def _add_step_terms(cells: Cells, is_folded: bool, sums: Array, matrix: int) -> 
         step_squares = simd.fma(value * step, step, step_squares)
         closeness += value / simd.fma(step, step, 1.0)
         # A value that two cells share has half the square, and one more bit of entropy.
-        halved = simd.select(step != 0, value * (1.0 if is_folded else 0.0), 0.0)
+        halved = simd.select(step != 0, value, 0.0)
         cell_squares = simd.fma(simd.fma(halved, -0.5, value), value, cell_squares)
         shared += halved
     sums[STEPS, matrix] += simd.lane_sum(steps)[0]
@@ -315,19 +244,16 @@ def _add_step_terms(cells: Cells, is_folded: bool, sums: Array, matrix: int) -> 
 
 
 @lean_helper
-def close_sums(is_folded: bool, needs: Needs, marginals: Array, sums: Array, matrix: int) -> None:
+def close_sums(needs: Needs, marginals: Array, sums: Array, matrix: int) -> None:
     """Complete a column of `sums` once all of its cells are in, and clear `marginals`."""
     count = sums[COUNT, matrix]
-    whole = _n_log_n(count)
+    whole = n_log_n(count)
     sums[CELL_BITS, matrix] += whole
-    if is_folded:
-        sums[ROWS, matrix] = (sums[ROWS, matrix] + sums[COLS, matrix]) / 2
-        sums[COLS, matrix] = sums[ROWS, matrix]
-        sums[ROW_SQUARES, matrix] = (sums[ROW_SQUARES, matrix] + sums[COL_SQUARES, matrix]) / 2
-        sums[COL_SQUARES, matrix] = sums[ROW_SQUARES, matrix]
+    sums[COLS, matrix] = sums[ROWS, matrix]
+    sums[COL_SQUARES, matrix] = sums[ROW_SQUARES, matrix]
     if needs.marginals:
         level_terms = _take_terms(marginals, _BY_LEVEL)
-        sums[LEVEL_BITS, matrix] = (_n_log_n(2 * count) - level_terms) / 2  # Two levels a pair.
+        sums[LEVEL_BITS, matrix] = (n_log_n(2 * count) - level_terms) / 2  # Two levels a pair.
         sums[STEP_BITS, matrix] = whole - _take_terms(marginals, _BY_STEP)
         sums[SUM_BITS, matrix] = whole - _take_terms(marginals, _BY_SUM)
 
@@ -341,13 +267,14 @@ def _take_terms(marginals: Array, row: int) -> float:
         while word:
             index = np.uint64(start + simd.lowest_bit(word))
             word &= word - 1
-            terms += _n_log_n(marginals[row, index])
+            terms += n_log_n(marginals[row, index])
             marginals[row, index] = 0
     return terms
 
 
 @lean_helper
-def _n_log_n(n: float) -> float:
+def n_log_n(n: float) -> float:
+    """n log₂ n, and 0 for 0."""
     if 0 <= n < len(_N_LOG_N) and n == int(n):
         return _N_LOG_N[np.uint64(n)]
     return n * math.log2(n)

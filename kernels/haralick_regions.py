@@ -80,7 +80,7 @@ def properties(
     labels = np.empty(longest + 64, np.int32)
     places = np.empty(longest, np.int32)
     values = np.empty(longest, np.uint32)
-    marginals = haralick.new_marginals(1, n_levels)[0]
+    marginals = haralick.new_marginals(n_levels)
     sums = np.zeros((haralick.N_SUMS, simd.padded(out.shape[1], LANES)))
     needs = haralick.needed_sums(wanted)
     shift = haralick.level_bits(n_levels)
@@ -108,8 +108,8 @@ def properties(
             n_cells = _list_cells(labels, n_pairs, counts, places, values)
             matrix = index * len(offsets) + offset
             cells = places[:n_cells], values[:n_cells], shift
-            haralick.add_cells(cells, is_folded, needs, marginals, sums, matrix)
-            haralick.close_sums(is_folded, needs, marginals, sums, matrix)
+            haralick.add_cells(cells, needs, marginals, sums, matrix)
+            haralick.close_sums(needs, marginals, sums, matrix)
     haralick.write_properties(sums, wanted, np.nan, out)
 
 

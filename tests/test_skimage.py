@@ -44,7 +44,7 @@ def test_cooccurrence_parity(symmetric, normed, side):
 @pytest.mark.parametrize("n_angles", [1, 3, 64, 70])
 def test_parity_of_properties_for_any_number_of_matrices(rng, n_angles):
     matrices = rng.poisson(0.7, (50, 50, 1, n_angles)).astype(np.uint32)
-    for prop in ("contrast", "correlation", "entropy"):
+    for prop in ("contrast", "correlation", "energy", "entropy", "mean"):
         expected = theirs.graycoprops(matrices, prop)
         np.testing.assert_allclose(ours.graycoprops(matrices, prop), expected, 1e-9, 1e-12)
 

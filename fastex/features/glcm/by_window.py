@@ -10,7 +10,7 @@ from ...kernels import haralick, haralick_windows
 from ...kernels.cooccurrence import label_pairs
 from ...kernels.simd import LANES
 from ...typing import Array
-from .matrices import Settings, matrix_properties, offset_array, property_numbers
+from .matrices import Settings, folded_properties, offset_array, property_numbers
 
 _MOST_CELLS = 2**21  # In the matrices that are held at once.
 _WIDEST_SLIDING = 256  # A wider window would need tables of over 8 MiB.
@@ -99,7 +99,6 @@ def _tallied_properties(grey: Array, rows: Array, cols: Array, settings: Setting
         labels = np.empty((height - abs(dy), width - abs(dx)), np.int32)
         label_pairs(grey, dy, dx, levels, labels)
         counts = tally(labels, rows - [0, abs(dy)], cols - [0, abs(dx)], levels**2)
-        matrices = counts.reshape(-1, levels, levels, 1)
-        values = matrix_properties(matrices, settings.properties, is_folded=True)
+        values = folded_properties(counts.reshape(-1, levels, levels), settings.properties)
         table[..., index] = values.T.reshape(table.shape[:3])
     return table

@@ -121,16 +121,16 @@ def pair_statistics(
 ) -> Array:
     """(n_names, n_offsets), with NaN for an offset at which no pair counts."""
     counts = _compact_counts(image, quantiser, offsets, is_folded=True)
-    return matrix_properties(np.ascontiguousarray(counts)[..., np.newaxis], names, is_folded=True)
+    return folded_properties(np.ascontiguousarray(counts), names)
 
 
-def matrix_properties(matrices: Array, names: tuple[str, ...], *, is_folded: bool) -> Array:
-    """The properties of `matrices`, (n, L, L, m), as (n_names, n · m). Entropies are in bits.
+def folded_properties(matrices: Array, names: tuple[str, ...]) -> Array:
+    """The properties of `matrices`, (n, L, L), as (n_names, n). Entropies are in bits.
 
-    A folded matrix stands for its sum with its transpose, and gives NaN if it is empty.
+    Each stands for its sum with its transpose, and gives NaN if it is empty.
     """
-    out = np.empty((len(names), len(matrices) * matrices.shape[3]))
-    haralick.properties(matrices, is_folded, property_numbers(names), out)
+    out = np.empty((len(names), len(matrices)))
+    haralick.properties(matrices, property_numbers(names), out)
     return out
 
 
