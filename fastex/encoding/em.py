@@ -1,6 +1,11 @@
-"""Fitting a diagonal Gaussian mixture: a k-means start, then expectation-maximisation."""
+"""Fitting a diagonal Gaussian mixture by expectation-maximisation (EM).
+
+Early steps are large and need few points, so k-means and a warm-up see only samples. A step on a
+fresh sample also shakes the mixture off the plateaus on which steps on all points would creep.
+"""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,51 +15,54 @@ from ..progress import stage
 from ..sampling import subsample
 from ..typing import Array
 from .moments import Mixture, Moments
-from .parameters import EMPTY, KMEANS_PASSES, SEEDING_POINTS, START_POINTS, WARM_UP_STEPS, Gaussians
+from .parameters import EMPTY, KMEANS_PASSES, ROUND_STEPS, Gaussians, Schedule
 
 _CUTOFF = 1e-4  # Smaller posteriors do not move the fit.
 
 
 class Fit(NamedTuple):
+    """A mixture, and how its steps on all points ended."""
+
     gaussians: Gaussians
-    log_likelihoods: list[float]  # The mean over points, before each step.
+    n_steps: int
+    log_likelihood: float  # The mean over points, before the last step.
     converged: bool
 
 
-def fit_em(points: Array, start: Gaussians, floor: Array, max_iter: int, tol: float) -> Fit:
-    """Step until the mean log-likelihood gains less than `tol`. Variances stay above `floor`."""
-    gaussians, history = start, [-math.inf]
-    with stage("Learning the vocabulary", max_iter) as advance:
-        for _ in range(max_iter):
-            moments = Mixture(gaussians).moments(points, _CUTOFF)
-            gaussians = _maximise(gaussians, moments, floor)
-            history.append(moments.log_likelihood / len(points))
+def fit_mixture(
+    points: Array, schedule: Schedule, floor: Array, generator: np.random.Generator
+) -> Fit:
+    """Fit float32 `points` of about unit variance. Variances stay above `floor`."""
+    n_rounds = schedule.most_rounds(len(points))
+    with stage("Learning the vocabulary", n_rounds + schedule.max_iter) as advance:
+        sample = subsample(points, schedule.sample_size, generator)
+        gaussians = _kmeans(sample, schedule, floor, generator)
+
+        previous = -math.inf
+        for _ in range(n_rounds):
+            score = Mixture(gaussians).moments(sample, _CUTOFF).log_likelihood / len(sample)
+            if score - previous < ROUND_STEPS * schedule.tol:
+                break
+            previous = score
+            gaussians = _warm_up_round(points, gaussians, len(sample), floor, generator)
             advance(1)
-            if abs(history[-1] - history[-2]) < tol:
-                return Fit(gaussians, history[1:], True)
-    return Fit(gaussians, history[1:], False)
+
+        return _converge(points, gaussians, schedule, floor, advance)
 
 
-def kmeans_start(
-    points: Array, n_components: int, floor: Array, generator: np.random.Generator
+def _kmeans(
+    points: Array, schedule: Schedule, floor: Array, generator: np.random.Generator
 ) -> Gaussians:
-    """Start from k-means clusters, for float32 `points` of about unit variance.
-
-    Early steps are large and need few points, so k-means and the first EM steps see samples.
-    """
-    size = START_POINTS * n_components
-    sample = subsample(points, size, generator)
-    candidates = subsample(sample, SEEDING_POINTS * max(n_components, 64), generator)
-    means = _seeds(candidates, n_components, generator)
+    """The Gaussians of k-means clusters."""
+    candidates = subsample(points, schedule.n_candidates, generator)
+    means = _seeds(candidates, schedule.n_components, generator)
+    weights = np.full(len(means), 1 / len(means))
     for _ in range(KMEANS_PASSES):
         # Under equal, round Gaussians, the likeliest component is the nearest.
-        spheres = Gaussians(np.full(n_components, 1 / n_components), means, np.ones_like(means))
-        start = _maximise(spheres, Mixture(spheres).moments(sample, 1.0), floor)
-        means = start.means
-    for _ in range(WARM_UP_STEPS if len(points) > size else 0):
-        sample = subsample(points, size, generator)
-        start = _maximise(start, Mixture(start).moments(sample, _CUTOFF), floor)
-    return start
+        spheres = Gaussians(weights, means, np.ones_like(means))
+        clusters = _maximise(spheres, Mixture(spheres).moments(points, cutoff=1.0), floor)
+        means = clusters.means
+    return clusters
 
 
 def _seeds(points: Array, n_seeds: int, generator: np.random.Generator) -> Array:
@@ -64,7 +72,8 @@ def _seeds(points: Array, n_seeds: int, generator: np.random.Generator) -> Array
     nearest = squared_distances(points[chosen], points)[0]
     for _ in range(n_seeds - 1):
         totals = nearest.cumsum(dtype=np.float64)
-        trials = totals[:-1].searchsorted(generator.random(n_trials) * totals[-1], "right")
+        draws = generator.random(n_trials) * totals[-1]
+        trials = totals[:-1].searchsorted(draws, side="right")
         outcomes = np.minimum(squared_distances(points[trials], points), nearest)
         best = outcomes.sum(axis=1, dtype=np.float64).argmin()
         chosen.append(trials[best])
@@ -72,7 +81,39 @@ def _seeds(points: Array, n_seeds: int, generator: np.random.Generator) -> Array
     return points[chosen].astype(np.float64)
 
 
+def _warm_up_round(
+    points: Array, gaussians: Gaussians, size: int, floor: Array, generator: np.random.Generator
+) -> Gaussians:
+    """Take `ROUND_STEPS` steps, each on `size` fresh points."""
+    for _ in range(ROUND_STEPS):
+        chosen = np.sort(generator.choice(len(points), size, replace=False))
+        moments = Mixture(gaussians).moments(points, _CUTOFF, chosen=chosen)
+        gaussians = _maximise(gaussians, moments, floor)
+    return gaussians
+
+
+def _converge(
+    points: Array,
+    gaussians: Gaussians,
+    schedule: Schedule,
+    floor: Array,
+    advance: Callable[[int], None],
+) -> Fit:
+    """Step on all points, until the mean log-likelihood gains less than the tolerance."""
+    previous = -math.inf
+    for n_steps in range(1, schedule.max_iter + 1):
+        moments = Mixture(gaussians).moments(points, _CUTOFF)
+        gaussians = _maximise(gaussians, moments, floor)
+        advance(1)
+        score = moments.log_likelihood / len(points)
+        if abs(score - previous) < schedule.tol:
+            return Fit(gaussians, n_steps, score, converged=True)
+        previous = score
+    return Fit(gaussians, schedule.max_iter, previous, converged=False)
+
+
 def _maximise(old: Gaussians, moments: Moments, floor: Array) -> Gaussians:
+    """The Gaussians that best explain the `moments` that were taken under the `old` ones."""
     counts = moments.counts.copy()
     shift, spread = moments.sums / np.maximum(counts, EMPTY)[:, None]
     means = old.means + shift * np.sqrt(old.variances)
@@ -81,9 +122,12 @@ def _maximise(old: Gaussians, moments: Moments, floor: Array) -> Gaussians:
     # An empty component takes half of the one with the most spread to explain.
     for empty in np.flatnonzero(counts < EMPTY):
         room = np.sqrt(variances - floor)
-        donor = np.lexsort([counts, counts * (counts >= EMPTY) * (room**2).sum(axis=1)])[-1]
-        counts[empty] = counts[donor] = counts[donor] / 2
+        to_explain = counts * (counts >= EMPTY) * (room**2).sum(axis=1)
+        donor = np.lexsort([counts, to_explain])[-1]
         offset = np.where(room[donor] == room[donor].max(), room[donor] / 2, 0)
-        means[empty], means[donor] = means[donor] + offset, means[donor] - offset
+        counts[donor] /= 2
+        counts[empty] = counts[donor]
+        means[empty] = means[donor] + offset
+        means[donor] -= offset
         variances[empty] = variances[donor]
     return Gaussians(counts / counts.sum(), means, variances)

@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..checks import valid_int, valid_number
 from ..typing import Array, Seed
-from .parameters import MAX_COMPONENTS
+from .parameters import MAX_COMPONENTS, Schedule
 
 
 class MixtureEstimator(DensityMixin, BaseEstimator):
@@ -40,7 +40,10 @@ class MixtureEstimator(DensityMixin, BaseEstimator):
         valid_number("reg_covar", self.reg_covar, 0)
         valid_int("max_samples", self.max_samples, 1)
 
-    def _valid_points(self, X: ArrayLike, is_training: bool = False) -> Array:
+    def _schedule(self) -> Schedule:
+        return Schedule(int(self.n_components), int(self.max_iter), self.tol)
+
+    def _valid_points(self, X: ArrayLike, *, is_training: bool = False) -> Array:
         if is_training:
             self.check_parameters()
         else:

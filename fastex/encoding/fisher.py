@@ -1,22 +1,27 @@
 """The Fisher vector of a set of descriptors."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import valid_matrix
 from ..kernels import fisher
 from ..typing import Array
-from .moments import Mixture, Moments
-from .parameters import valid_gaussians, valid_power
+from .moments import Mixture
+from .parameters import FittedMixture, valid_gaussians, valid_power
+
+_TOLERANCE = 1e-4  # How far a value of the normalised vector may be from the exact one.
+_LARGEST_CUTOFF = 1e-4  # However many descriptors there are.
+_SMALLEST_CUTOFF = 1e-36  # Still a normal float32.
+_LONG = 2048  # K·D. A vector this long spreads the dropped terms thinly enough.
 
 
-def fisher_vector(descriptors: Any, gmm: Any, *, power: float = 0.5) -> Array:
+def fisher_vector(descriptors: ArrayLike, gmm: FittedMixture, *, power: float = 0.5) -> Array:
     """Encode a set of descriptors by how they would pull on a Gaussian mixture.
 
     Parameters
     ----------
     descriptors : (n, D) array
+        One local descriptor a row.
     gmm : DiagonalGMM, or GaussianMixture with ``covariance_type="diag"``
         Fitted, with K components.
     power : float in (0, 1]
@@ -39,11 +44,19 @@ def fisher_vector(descriptors: Any, gmm: Any, *, power: float = 0.5) -> Array:
     >>> fisher_vector(points[:50], DiagonalGMM(4).fit(points)).shape
     (24,)
     """
-    mixture, power = Mixture(valid_gaussians(gmm)), valid_power(power)
+    mixture = Mixture(valid_gaussians(gmm))
+    power = valid_power(power)
     points = valid_matrix("descriptors", descriptors, mixture.gaussians.means.shape[1])
-    return normalised(
-        mixture.moments(points, posterior_cutoff(len(points), mixture, power)), mixture, power
-    )
+    return encode(points, mixture, power)
+
+
+def encode(points: Array, mixture: Mixture, power: float) -> Array:
+    """`fisher_vector` for checked arguments."""
+    moments = mixture.moments(points, posterior_cutoff(len(points), mixture, power))
+    out = np.empty(moments.sums.size, np.float32)
+    length = 1.0
+    fisher.normalise(moments.sums, mixture.gaussians.weights, power, length, out)
+    return out
 
 
 def posterior_cutoff(n_descriptors: int, mixture: Mixture, power: float) -> float:
@@ -52,11 +65,6 @@ def posterior_cutoff(n_descriptors: int, mixture: Mixture, power: float) -> floa
     A dropped posterior p leaves out a term of about (p / n)^power, so few descriptors or a low
     power need a lower cutoff. So does a short vector, whose terms are each a larger share of it.
     """
-    shortness = min(1.0, mixture.gaussians.means.size / 2048) ** 2
-    return max(1e-36, min(n_descriptors * 1e-4 ** max(2, 1 / power), 1e-4) * shortness)
-
-
-def normalised(moments: Moments, mixture: Mixture, power: float) -> Array:
-    out = np.empty(moments.sums.size, np.float32)
-    fisher.normalise(moments.sums, mixture.gaussians.weights, power, 1.0, out)
-    return out
+    cutoff = min(n_descriptors * _TOLERANCE ** max(2, 1 / power), _LARGEST_CUTOFF)
+    shortness = min(1.0, mixture.gaussians.means.size / _LONG) ** 2
+    return max(_SMALLEST_CUTOFF, cutoff * shortness)

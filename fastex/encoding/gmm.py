@@ -1,8 +1,10 @@
 """A Gaussian mixture with diagonal covariances, as a scikit-learn estimator."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logsumexp, softmax
 
 from ..checks import valid_array, valid_generator, valid_jobs, valid_matrix
@@ -10,10 +12,10 @@ from ..kernels import mixture
 from ..kernels.runtime import limit_threads, map_ranges
 from ..sampling import subsample
 from ..typing import Array
-from .em import fit_em, kmeans_start
+from .em import fit_mixture
 from .estimator import MixtureEstimator
 from .moments import CHUNK
-from .parameters import valid_gaussians
+from .parameters import LEAST_REG_COVAR, ROUNDING, valid_gaussians
 
 
 class DiagonalGMM(MixtureEstimator):
@@ -22,8 +24,9 @@ class DiagonalGMM(MixtureEstimator):
     Parameters
     ----------
     n_components : int
+        The number of Gaussians, K.
     max_iter : int
-        The most EM steps.
+        The most EM steps on all rows. On large data, a warm-up on samples comes first.
     tol : float
         EM stops when a step gains less than this in mean log-likelihood.
     reg_covar : float
@@ -32,58 +35,124 @@ class DiagonalGMM(MixtureEstimator):
     max_samples : int
         The fit uses a random sample of at most this many rows.
     random_state : int, Generator, RandomState or None
+        Seeds the samples and the start.
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
 
     Attributes
     ----------
     weights_ : (K,) ndarray
+        Each component's share of the data.
     means_, covariances_ : (K, D) ndarray
-    n_iter_, converged_, lower_bound_
-        As in scikit-learn's `GaussianMixture`.
+        Each component's mean and variance in each dimension.
+    n_iter_ : int
+        The EM steps that were taken on all rows.
+    converged_ : bool
+        Whether the last of them gained less than `tol`.
+    lower_bound_ : float
+        The mean log-likelihood of the rows, before the last step.
+
+    Examples
+    --------
+    >>> points = np.random.default_rng(0).normal(size=(400, 2))
+    >>> points[:100] += 10
+    >>> gmm = DiagonalGMM(2).fit(points)
+    >>> sorted(gmm.weights_.round(2).tolist())
+    [0.25, 0.75]
+    >>> gmm.predict_proba(points).shape
+    (400, 2)
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the mixture to the rows of `X`."""
-        points, generator = (
-            self._valid_points(X, is_training=True),
-            valid_generator(self.random_state),
-        )
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Fit the mixture to the rows of `X`.
+
+        Parameters
+        ----------
+        X : (n, D) array
+            One point a row.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        points = self._valid_points(X, is_training=True)
+        generator = valid_generator(self.random_state)
         with limit_threads(valid_jobs(self.n_jobs)):
-            points, centre, unit, spread = _standardise(
-                subsample(points, self.max_samples, generator)
-            )
-            floor = max(self.reg_covar, 1e-12) * spread  # Less is lost in float32's rounding.
-            start = kmeans_start(points, int(self.n_components), floor, generator)
-            fit = fit_em(points, start, floor, self.max_iter, self.tol)
+            standard = _standardise(subsample(points, self.max_samples, generator))
+            floor = max(self.reg_covar, LEAST_REG_COVAR) * standard.variances
+            fit = fit_mixture(standard.points, self._schedule(), floor, generator)
 
         self.weights_ = fit.gaussians.weights
-        self.means_ = fit.gaussians.means * unit + centre
-        self.covariances_ = fit.gaussians.variances * unit**2
-        self.n_iter_, self.converged_ = len(fit.log_likelihoods), fit.converged
-        self.lower_bound_ = float(fit.log_likelihoods[-1] - points.shape[1] * np.log(unit))
+        self.means_ = fit.gaussians.means * standard.unit + standard.centre
+        self.covariances_ = fit.gaussians.variances * standard.unit**2
+        self.n_iter_ = fit.n_steps
+        self.converged_ = fit.converged
+        self.lower_bound_ = float(fit.log_likelihood - points.shape[1] * np.log(standard.unit))
         return self
 
-    def score_samples(self, X: Any) -> Array:
-        """Return the log-likelihood of each row."""
+    def score_samples(self, X: ArrayLike) -> Array:
+        """Return the log-likelihood of each row.
+
+        Parameters
+        ----------
+        X : (n, D) array
+            One point a row.
+
+        Returns
+        -------
+        (n,) float64 ndarray
+        """
         return self._reduce_log_densities(X, logsumexp)
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """Return the mean log-likelihood of the rows."""
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """Return the mean log-likelihood of the rows.
+
+        Parameters
+        ----------
+        X : (n, D) array
+            One point a row.
+        y : ignored
+
+        Returns
+        -------
+        float
+        """
         return float(self.score_samples(X).mean())
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return each row's posterior for each component."""
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return each row's posterior for each component.
+
+        Parameters
+        ----------
+        X : (n, D) array
+            One point a row.
+
+        Returns
+        -------
+        (n, K) float64 ndarray
+        """
         return self._reduce_log_densities(X, softmax)
 
-    def predict(self, X: Any) -> Array:
-        """Return each row's likeliest component."""
+    def predict(self, X: ArrayLike) -> Array:
+        """Return each row's likeliest component.
+
+        Parameters
+        ----------
+        X : (n, D) array
+            One point a row.
+
+        Returns
+        -------
+        (n,) int64 ndarray
+        """
         return self._reduce_log_densities(X, np.argmax)
 
-    def _reduce_log_densities(self, X: Any, reduce: Any) -> Array:
-        points, gaussians = self._valid_points(X), valid_gaussians(self)
-        centre, slopes, biases, _, log_scale = mixture.pack(*gaussians)
+    def _reduce_log_densities(self, X: ArrayLike, reduce: Callable[..., Array]) -> Array:
+        points = self._valid_points(X)
+        gaussians = valid_gaussians(self)
         valid_matrix("X", points, gaussians.means.shape[1])
+        centre, slopes, biases, _, log_scale = mixture.pack(*gaussians)
 
         def chunk(start: int, stop: int) -> Array:
             out = np.empty((stop - start, len(gaussians.weights)))
@@ -94,15 +163,19 @@ class DiagonalGMM(MixtureEstimator):
             return np.concatenate(map_ranges(chunk, len(points), CHUNK))
 
     def check_state(self) -> None:
+        """Raise `ValueError` if the fitted arrays are not what the kernels expect."""
         valid_array("means_", self.means_, np.float64, self.n_components, self.n_features_in_)
         valid_gaussians(self)
 
 
-def _standardise(points: Array) -> tuple[Array, Array, float, Array]:
-    """Return float32 points less their centre and over one unit, both, and each variance left.
+class _Standardised(NamedTuple):
+    points: Array  # float32: (x − centre) / unit.
+    centre: Array
+    unit: float  # One for all dimensions, so that k-means sees the data's own geometry.
+    variances: Array  # Of `points`, but 1 for a constant dimension.
 
-    One unit serves every dimension, so that k-means sees the data's own geometry.
-    """
+
+def _standardise(points: Array) -> _Standardised:
     centre = points.mean(axis=0, dtype=np.float64)
 
     def squares(start: int, stop: int) -> Array:
@@ -116,5 +189,5 @@ def _standardise(points: Array) -> tuple[Array, Array, float, Array]:
         standard[start:stop] = (points[start:stop] - centre) / unit
 
     map_ranges(fill, len(points), CHUNK)
-    is_constant = variances <= np.square(1e-12 * centre)
-    return standard, centre, unit, np.where(is_constant, 1, variances / unit**2)
+    is_constant = variances <= np.square(ROUNDING * centre)
+    return _Standardised(standard, centre, unit, np.where(is_constant, 1, variances / unit**2))

@@ -15,7 +15,7 @@ OUT_OF_RANGE = (
     "descriptors hold NaN or infinite values, or are on another scale than the mixture's by over "
     "15 orders of magnitude"
 )
-CHUNK = 4096
+CHUNK = 4096  # Points in one call of a kernel: few enough for its float32 sums to stay accurate.
 
 
 @dataclass
@@ -42,15 +42,20 @@ class Mixture:
         if stretch != 1:
             self.packed.rows[1::2] *= stretch
 
-    def moments(self, points: Array, cutoff: float) -> Moments:
-        """Sum over `points`, dropping posteriors under `cutoff` times a point's largest."""
-        shape = self.gaussians.means.shape
+    def moments(self, points: Array, cutoff: float, *, chosen: Array | None = None) -> Moments:
+        """Sum over `points`, or those at the `chosen` positions.
+
+        Posteriors under `cutoff` times a point's largest are dropped.
+        """
+        n_components, n_dims = self.gaussians.means.shape
 
         def chunk(start: int, stop: int) -> Moments:
-            counts, sums = np.empty(shape[0]), np.empty((2, *shape))
-            log_likelihood = mixture.moments(points[start:stop], *self.packed, cutoff, counts, sums)
+            some = points[start:stop] if chosen is None else points.take(chosen[start:stop], axis=0)
+            counts = np.empty(n_components)
+            sums = np.empty((2, n_components, n_dims))
+            log_likelihood = mixture.moments(some, *self.packed, cutoff, counts, sums)
             if math.isnan(log_likelihood):
                 raise ValueError(OUT_OF_RANGE)
             return Moments(counts, sums, log_likelihood)
 
-        return sum_ranges(chunk, len(points), CHUNK)
+        return sum_ranges(chunk, len(points if chosen is None else chosen), CHUNK)

@@ -14,12 +14,16 @@ from ..typing import Array
 MAX_COMPONENTS = 2**16  # Far past any vocabulary in use: more is a slip that would fill memory.
 
 # How a fit starts. Points are counted for each component.
-SEEDING_POINTS = 32  # Seeding passes over its candidates once for each seed, so they are few.
-START_POINTS = 128  # Enough to place a mean within a tenth of a deviation.
-KMEANS_PASSES = 6  # Later passes move the means less than the first EM step does.
-WARM_UP_STEPS = 30  # EM steps on samples, which spare most of the steps on all points.
+_START_POINTS = 128  # Enough to place a mean within a tenth of a deviation.
+_SEEDING_POINTS = 32  # Seeding passes over its candidates once for each seed, so they are few.
+_LEAST_CANDIDATES = 2048  # So many cost next to nothing.
+KMEANS_PASSES = 6  # A rough start will do, since EM follows.
+ROUND_STEPS = 30  # Of the warm-up. Over fewer steps, a gain is lost in the noise of sampling.
+_WARM_UP_SHARE = 0.25  # Of the points that `max_iter` full steps would read.
 
 EMPTY = 1e-3  # A component that explains less of a point than this is restarted.
+LEAST_REG_COVAR = 1e-12  # A smaller share of the data's variance is lost in float32's rounding.
+ROUNDING = 1e-12  # A dimension that varies by less than this share of its mean is constant.
 
 
 class Gaussians(NamedTuple):
@@ -28,6 +32,31 @@ class Gaussians(NamedTuple):
     weights: Array  # (K,)
     means: Array  # (K, D)
     variances: Array  # (K, D)
+
+
+class Schedule(NamedTuple):
+    """The settings of a fit, and the sizes of its stages."""
+
+    n_components: int
+    max_iter: int
+    tol: float
+
+    @property
+    def sample_size(self) -> int:
+        """The points that k-means and each step of the warm-up see."""
+        return _START_POINTS * self.n_components
+
+    @property
+    def n_candidates(self) -> int:
+        """The points among which k-means is seeded."""
+        return max(_SEEDING_POINTS * self.n_components, _LEAST_CANDIDATES)
+
+    def most_rounds(self, n_points: int) -> int:
+        """The rounds that the warm-up may take: none, if a sample would be all the points."""
+        if n_points <= self.sample_size:
+            return 0
+        budget = _WARM_UP_SHARE * self.max_iter * n_points
+        return max(1, int(budget / (ROUND_STEPS * self.sample_size)))
 
 
 class FittedMixture(Protocol):

@@ -20,5 +20,7 @@ def eigenvectors(symmetric: Array, count: int) -> tuple[Array, Array]:
 
 def principal_axes(points: Array, count: int) -> Array:
     """The float32 directions, as rows, along which float32 `points` vary most."""
-    centred = np.ascontiguousarray((points - points.mean(axis=0, dtype=np.float64)).T, np.float32)
-    return eigenvectors(gram(centred), count)[1].astype(np.float32)
+    centred = points - points.mean(axis=0, dtype=np.float64)
+    scatter = gram(np.ascontiguousarray(centred.T, np.float32))
+    _, axes = eigenvectors(scatter, count)
+    return axes.astype(np.float32)

@@ -7,6 +7,8 @@ from sklearn.mixture import GaussianMixture
 
 import fastex
 from fastex import reference
+from fastex.encoding import em
+from fastex.encoding.parameters import Schedule
 
 
 def blobs(n_points, n_dims, n_blobs, seed=0):
@@ -22,6 +24,19 @@ def test_parity(n_points, n_dims, k):
     for name in ("weights_", "means_", "covariances_", "lower_bound_"):
         np.testing.assert_allclose(getattr(ours, name), getattr(twin, name), atol=2e-3)
     np.testing.assert_allclose(ours.predict_proba(points), twin.predict_proba(points), atol=1e-2)
+
+
+def test_parity_through_several_rounds_of_warm_up(monkeypatch):
+    points = blobs(8000, 3, 40)
+    one_round = fastex.DiagonalGMM(6, max_iter=1, tol=1e-4).fit(points)
+    rounds = []
+    warm_up = em._warm_up_round
+    monkeypatch.setattr(em, "_warm_up_round", lambda *a: rounds.append(1) or warm_up(*a))
+    ours, twin = (m.DiagonalGMM(6, tol=1e-4).fit(points) for m in (fastex, reference))
+    assert 1 < len(rounds) < Schedule(6, 100, 1e-4).most_rounds(len(points))
+    assert ours.converged_
+    assert ours.score(points) > one_round.score(points)
+    np.testing.assert_allclose(ours.means_, twin.means_, atol=2e-2)
 
 
 def test_scores_and_posteriors_match_scikit_learn():
