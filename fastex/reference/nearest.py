@@ -1,14 +1,14 @@
 """Nearest neighbours, from the whole matrix of distances."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..search.metrics import valid_search, valid_values
 from ..typing import Array
 
 
 def _ratio(top: Array, bottom: Array) -> Array:
+    """The quotient, with 0/0 taken as 0."""
     return top / np.where(bottom == 0, 1, bottom)
 
 
@@ -16,6 +16,7 @@ def _cosine(a: Array, b: Array) -> Array:
     return 1 - _ratio((a * b).sum(axis=1), np.linalg.norm(a) * np.linalg.norm(b, axis=1))
 
 
+# From one vector to each row of a matrix.
 _DISTANCES = {
     "euclidean": lambda a, b: np.sqrt(((a - b) ** 2).sum(axis=1)),
     "chebyshev": lambda a, b: abs(a - b).max(axis=1),
@@ -28,11 +29,14 @@ _DISTANCES = {
 }
 
 
-def nearest(queries: Any, database: Any, k: int, *, metric: str = "d1") -> tuple[Array, Array]:
+def nearest(
+    queries: ArrayLike, database: ArrayLike, k: int, *, metric: str = "d1"
+) -> tuple[Array, Array]:
     """The twin of `fastex.nearest`."""
     queries, database, k = valid_search(queries, database, k, metric)
     database = valid_values("database", database, metric).astype(np.float64)
-    distances = np.array([_DISTANCES[metric](query, database) for query in queries.astype("f8")])
-    distances = distances.reshape(len(queries), len(database))
+    distances = np.empty((len(queries), len(database)))
+    for row, query in enumerate(queries.astype(np.float64)):
+        distances[row] = _DISTANCES[metric](query, database)
     indices = np.argsort(distances, axis=1, kind="stable")[:, :k]
     return np.take_along_axis(distances, indices, axis=1), indices

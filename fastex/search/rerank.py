@@ -11,10 +11,14 @@ from ..kernels.pairwise import gram
 from ..kernels.runtime import map_ranges
 from ..typing import Array
 
-SHORTLIST = 256
-_NEIGHBOURS = 32
+SHORTLIST = 256  # Room for a cluster and its surroundings. The cost grows as its cube.
+_NEIGHBOURS = 32  # That a node links to: few enough for most to be of its own cluster.
+_HALF_STRENGTH_RANK = 3  # A mutual link has half its strength if both ends rank it here.
+_ONE_WAY_SHARE = 0.1  # A link that only one end makes is often between two clusters.
 _DOUBLINGS = 4  # The walk takes 16 steps.
 _MOST_SHRINKAGE = 0.98  # Short of 1, so that only a duplicate is at distance 0.
+_NEGLIGIBLE = np.float32(1e-12)  # Products of smaller values would be subnormal, and slow.
+_LEAST_LENGTH = np.float32(1e-30)  # Keeps a row of zeros as it is.
 
 
 def rerank(
@@ -26,32 +30,47 @@ def rerank(
     """
 
     def reorder(row: int, _: int) -> None:
-        listed, near = indices[row, :SHORTLIST], distances[row, :SHORTLIST]
-        near *= 1 - _MOST_SHRINKAGE * _likeness(np.vstack([queries[row], vectors[listed]]))
+        listed = indices[row, :SHORTLIST]
+        near = distances[row, :SHORTLIST]
+        nodes = np.vstack([queries[row], vectors[listed]])
+        near *= 1 - _MOST_SHRINKAGE * _likeness(nodes)
         order = np.lexsort([listed, near])
-        near[:], listed[:] = near[order], listed[order]
+        near[:] = near[order]
+        listed[:] = listed[order]
 
-    map_ranges(reorder, len(queries), 1)
+    map_ranges(reorder, len(queries), size=1)
     return distances[:, :k], indices[:, :k]
 
 
 def _likeness(nodes: Array) -> Array:
     """How much of its neighbourhood each later node shares with the first, from 0 to 1."""
-    cosines = gram(_unit(nodes))
-    np.fill_diagonal(cosines, -1)
-    neighbours = np.argsort(-cosines, axis=1)[:, : min(_NEIGHBOURS, len(nodes) - 1)]
-    # Links fade with rank, which suits both small and large clusters. Mutual ones count most.
-    links = np.zeros_like(cosines)
-    np.put_along_axis(links, neighbours, (3 / (3 + np.arange(neighbours.shape[1]))) ** 0.5, axis=1)
-    cosines = cosines.clip(0)
-    links = cosines * cosines * cosines * (links * links.T + 0.1 * (links**2 + links.T**2))
-    scales = (links.sum(axis=1) + np.float32(1e-12)) ** -0.5
-    walk = (links * scales * scales[:, None] + np.eye(len(nodes), dtype=np.float32)) / 2
+    links = _links(nodes)
+    scales = (links.sum(axis=1) + _NEGLIGIBLE) ** -0.5
+    stay = np.eye(len(nodes), dtype=np.float32)
+    walk = (links * scales * scales[:, None] + stay) / 2
     for _ in range(_DOUBLINGS):
-        walk = gram(np.where(walk > 1e-12, walk, 0))  # Products of smaller values would be slow.
+        walk = gram(np.where(walk > _NEGLIGIBLE, walk, 0))  # It is symmetric: this squares it.
     ends = _unit(np.sqrt(walk))
     return (ends[1:] * ends[0]).sum(axis=1).clip(0, 1)
 
 
+def _links(nodes: Array) -> Array:
+    """The symmetric strengths of the links between nodes and their nearest neighbours."""
+    cosines = gram(_unit(nodes))
+    np.fill_diagonal(cosines, -1)
+    n_neighbours = min(_NEIGHBOURS, len(nodes) - 1)
+    neighbours = np.argsort(-cosines, axis=1)[:, :n_neighbours]
+
+    # Links fade with rank, which suits both small and large clusters.
+    fading = (_HALF_STRENGTH_RANK / (_HALF_STRENGTH_RANK + np.arange(n_neighbours))) ** 0.5
+    directed = np.zeros_like(cosines)
+    np.put_along_axis(directed, neighbours, fading, axis=1)
+    mutual = directed * directed.T
+    one_way = directed**2 + directed.T**2
+
+    cosines = cosines.clip(min=0)
+    return cosines * cosines * cosines * (mutual + _ONE_WAY_SHARE * one_way)
+
+
 def _unit(rows: Array) -> Array:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-30))
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), _LEAST_LENGTH)

@@ -7,9 +7,12 @@ of one row or one column. `load_dense` gives narrow integers more lanes, to fill
 """
 
 from .arithmetic import (
+    FRACTION_ERROR,
     absolute,
+    add_fractions,
     bits,
     cast,
+    clamp_bytes,
     count_bits,
     divide_whole,
     dot_rows,
@@ -18,6 +21,7 @@ from .arithmetic import (
     lane_max,
     lane_min,
     lane_sum,
+    log,
     lowest_bit,
     maximum,
     min_rows,
@@ -27,6 +31,7 @@ from .arithmetic import (
     reinterpret,
     select,
     sqrt,
+    sum_byte_gaps,
 )
 from .lanes import (
     deal_rows,
@@ -69,6 +74,7 @@ from .tile import (
 )
 
 __all__ = [
+    "FRACTION_ERROR",
     "HAS_FUSED_PRODUCTS",
     "HAS_PAIRED_PRODUCTS",
     "LANES",
@@ -76,10 +82,12 @@ __all__ = [
     "REGISTERS",
     "Values",
     "absolute",
+    "add_fractions",
     "aligned_empty",
     "aligned_zeros",
     "bits",
     "cast",
+    "clamp_bytes",
     "count_bits",
     "deal_rows",
     "divide_whole",
@@ -99,6 +107,7 @@ __all__ = [
     "load_rows",
     "load_strided",
     "load_tile",
+    "log",
     "lowest_bit",
     "maximum",
     "min_rows",
@@ -119,6 +128,7 @@ __all__ = [
     "store",
     "store_clipped",
     "store_rows",
+    "sum_byte_gaps",
     "transpose",
     "transpose_lanes",
     "zeros",

@@ -21,10 +21,13 @@ from .tile import (
     call_llvm,
     full,
     operation,
+    shuffle,
     splat,
     suffix,
     vector_at,
 )
+
+FRACTION_ERROR = 2.0**-11  # x86 promises three quarters of this for its reciprocals.
 
 
 def _elementwise(operands: Sequence[Any], build: Callable[..., Any], dtype: Any = None) -> Any:
@@ -172,6 +175,16 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 
 
 @operation
+def clamp_bytes(_: Any, tile: Tile, low: Tile, high: Tile) -> Any:
+    """Bring each uint8 between `low` and `high`."""
+
+    def build(builder: Any, a: Any, low: Any, high: Any) -> Any:
+        return _function("umin")(builder, _function("umax")(builder, a, low), high)
+
+    return _elementwise([tile, low, high], build)
+
+
+@operation
 def cast(context: Any, tile: Tile, dtype: Any) -> Any:
     """Convert each value, as ``astype`` does."""
     source, target = tile.dtype, dtype.dtype
@@ -211,6 +224,27 @@ def multiply_add_pairs(_: Any, a: Tile, b: Tile, total: Tile) -> Any:
         return builder.add(total, call_llvm(builder, f"llvm.x86.{name}", total.type, halves))
 
     return _elementwise([a, b, total], build)
+
+
+@operation
+def sum_byte_gaps(_: Any, a: Tile, b: Tile) -> Any:
+    """Σ |a − b| over each run of eight uint8 in full registers, as int64."""
+    name = {4: "sse2.psad.bw", 8: "avx2.psad.bw", 16: "avx512.psad.bw.512"}[LANES]
+    kind = ir.VectorType(ir.IntType(64), LANES // 2)
+
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        if HAS_PAIRED_PRODUCTS:  # The same CPUs have an instruction for this.
+            return call_llvm(builder, f"llvm.x86.{name}", kind, [a, b])
+        sums = builder.sub(_function("umax")(builder, a, b), _function("umin")(builder, a, b))
+        for width in (16, 32, 64):
+            lanes = sums.type.count
+            wide = ir.VectorType(ir.IntType(width), lanes // 2)
+            halves = [shuffle(builder, sums, sums, range(first, lanes, 2)) for first in (0, 1)]
+            sums = builder.add(builder.zext(halves[0], wide), builder.zext(halves[1], wide))
+        return sums
+
+    gaps, emit = _elementwise([a, b], build)
+    return Tile(types.int64, gaps.rows, gaps.cols, kind.count), emit
 
 
 def _fold(tile: Tile, combine: Callable[..., Any]) -> Any:
@@ -316,10 +350,15 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 @operation
 def reinterpret(_: Any, tile: Tile, dtype: Any) -> Any:
-    """The same bits as int32 or float32, as ``ndarray.view`` gives them."""
-    element = ir.FloatType() if isinstance(dtype.dtype, types.Float) else INT32
-    kind = ir.VectorType(element, tile.lanes)
-    return _elementwise([tile], lambda builder, a: builder.bitcast(a, kind), dtype.dtype)
+    """The same bits as another dtype, as ``ndarray.view`` gives them. Narrower means more lanes."""
+    lanes = tile.lanes * tile.dtype.bitwidth // dtype.dtype.bitwidth
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.VectorType(context.get_value_type(dtype.dtype), lanes)
+        vectors = [vector_at(builder, tile, values[0], *cell) for cell in tile.cells]
+        return cgutils.pack_array(builder, [builder.bitcast(vector, kind) for vector in vectors])
+
+    return Tile(dtype.dtype, tile.rows, tile.cols, lanes), emit
 
 
 @helper
@@ -333,6 +372,29 @@ def divide_whole(whole: Any, divisor: float) -> Any:
     return fma(whole, inverse, whole * rest)
 
 
+@operation
+def _rough_reciprocal(_: Any, tile: Tile) -> Any:
+    """x86's estimate of ``1 / tile``, for float32. It is zero where that would be subnormal."""
+    name = {4: "sse.rcp.ps", 8: "avx.rcp.ps.256", 16: "avx512.rcp14.ps.512"}[LANES]
+
+    def build(builder: Any, a: Any) -> Any:
+        every_lane = [a, ir.IntType(16)(-1)] if LANES == 16 else []  # AVX-512 asks for a mask.
+        return call_llvm(builder, f"llvm.x86.{name}", a.type, [a, *every_lane])
+
+    return _elementwise([tile], build)
+
+
+@helper
+def add_fractions(p: Any, q: Any, r: Any, s: Any, total: Any) -> Any:
+    """``total + p / q + r / s`` for float32, each fraction to within `FRACTION_ERROR` of itself.
+
+    `q` and `s` are at least 1e-18. If they pass 1e18, a fraction may come out as zero or NaN.
+    """
+    if not HAS_PAIRED_PRODUCTS:  # Only x86 has an estimate this good. Elsewhere, share a division.
+        return total + fma(p, s, r * q) / (q * s)
+    return fma(r, _rough_reciprocal(s), fma(p, _rough_reciprocal(q), total))
+
+
 @helper
 def exp(x: Any) -> Any:
     """``e ** x`` for float32 `x` in [−87, 0], to a few rounding errors. LLVM has no vector exp."""
@@ -341,3 +403,17 @@ def exp(x: Any) -> Any:
     series = fma(fma(fma(rest, 1 / 720, 1 / 120), rest, 1 / 24), rest, 1 / 6)
     series = fma(fma(fma(series, rest, 1 / 2), rest, 1.0), rest, 1.0)
     return series * reinterpret((twos + 127) << 23, np.float32)
+
+
+@helper
+def log(x: Any) -> Any:
+    """The natural logarithm of positive, normal float32 `x`, to a few rounding errors."""
+    # Split off a power of two that leaves between √½ and √2, where the series is short.
+    root_half = 0x3F3504F3  # The bits of √½.
+    moved = reinterpret(x, np.int32) + ((127 << 23) - root_half)
+    twos = cast((moved >> 23) - 127, np.float32)
+    rest = reinterpret((moved & (2**23 - 1)) + root_half, np.float32)
+    ratio = (rest - 1.0) / (rest + 1.0)
+    square = ratio * ratio
+    series = fma(fma(fma(square, 2 / 7, 2 / 5), square, 2 / 3), square, 2.0)
+    return fma(twos, math.log(2), ratio * series)

@@ -6,6 +6,8 @@ from scipy.spatial.distance import cdist
 
 import fastex
 from fastex import reference
+from fastex.kernels.neighbours import Scan
+from fastex.kernels.ratio_bounds import RatioBounds
 from fastex.search.metrics import HISTOGRAM_METRICS, METRICS
 
 
@@ -76,3 +78,39 @@ def test_whole_ranking_parity(rng, metric):
         np.testing.assert_array_equal(indices, expected[1])
     with pytest.raises(ValueError, match="database"):
         fastex.nearest(rows[:1], rows * np.nan, 600, metric=metric)
+
+
+@pytest.mark.parametrize("metric", ["canberra", "d1"])
+@pytest.mark.parametrize(
+    ("dtype", "scale"), [("f4", 1), ("f4", 1e-2), ("f8", 1e3), ("f8", 1e-44), ("f8", 1e39)]
+)
+def test_parity_where_lower_bounds_go_first(rng, metric, dtype, scale):
+    centres = rng.exponential(scale, (40, 515)) * (rng.random((40, 515)) < 0.8)
+    rows = (rng.choice(centres, 1500) * rng.uniform(0.8, 1.2, (1500, 515))).astype(dtype)
+    rows[-9:] = rows[:9]
+    distances, indices = fastex.nearest(rows[:25], rows, 5, metric=metric)
+    expected = reference.nearest(rows[:25], rows, 5, metric=metric)
+    np.testing.assert_allclose(distances, expected[0], rtol=1e-9)
+    np.testing.assert_array_equal(indices, expected[1])
+
+
+@pytest.mark.parametrize("is_clustered", [True, False])
+def test_lower_bounds_are_kept_only_while_they_help(rng, monkeypatch, is_clustered):
+    rows = rng.random((6400, 128), np.float32)
+    if is_clustered:
+        rows += 10 * rng.choice(rows[:20] ** 4, len(rows))
+    calls = []
+    below = RatioBounds.below
+    monkeypatch.setattr(RatioBounds, "below", lambda *given: calls.append(1) or below(*given))
+    scan = Scan(rows[:30], 2, "canberra")
+    for top in range(0, len(rows), 100):
+        scan.add(rows[top : top + 100], top, is_checked=True)
+    assert len(calls) > 60 if is_clustered else 0 < len(calls) < 10
+
+
+@pytest.mark.parametrize("metric", ["canberra", "d1", "chi2"])
+def test_parity_where_distances_differ_by_less_than_a_rough_reciprocal(rng, metric):
+    queries = 1 + rng.random((30, 1))
+    rows = 5 + 1e-4 * rng.random((400, 1))
+    expected = reference.nearest(queries, rows, 3, metric=metric)[1]
+    np.testing.assert_array_equal(fastex.nearest(queries, rows, 3, metric=metric)[1], expected)
