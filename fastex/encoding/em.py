@@ -39,12 +39,14 @@ def fit_mixture(
         gaussians = _kmeans(sample, schedule, floor, generator)
 
         previous = -math.inf
-        for _ in range(n_rounds):
-            score = Mixture(gaussians).moments(sample, _CUTOFF).log_likelihood / len(sample)
-            if score - previous < ROUND_STEPS * schedule.tol:
-                break
-            previous = score
-            gaussians = _warm_up_round(points, gaussians, len(sample), floor, generator)
+        for number in range(n_rounds):
+            if n_rounds > 1:
+                score = Mixture(gaussians).moments(sample, _CUTOFF).log_likelihood / len(sample)
+                if score - previous < ROUND_STEPS * schedule.tol:
+                    break
+                previous = score
+            sizes = schedule.step_sizes(number)
+            gaussians = _warm_up_round(points, gaussians, sizes, floor, generator)
             advance(1)
 
         return _converge(points, gaussians, schedule, floor, advance)
@@ -82,10 +84,14 @@ def _seeds(points: Array, n_seeds: int, generator: np.random.Generator) -> Array
 
 
 def _warm_up_round(
-    points: Array, gaussians: Gaussians, size: int, floor: Array, generator: np.random.Generator
+    points: Array,
+    gaussians: Gaussians,
+    sizes: list[int],
+    floor: Array,
+    generator: np.random.Generator,
 ) -> Gaussians:
-    """Take `ROUND_STEPS` steps, each on `size` fresh points."""
-    for _ in range(ROUND_STEPS):
+    """Take a step on a fresh sample of each size."""
+    for size in sizes:
         chosen = np.sort(generator.choice(len(points), size, replace=False))
         moments = Mixture(gaussians).moments(points, _CUTOFF, chosen=chosen)
         gaussians = _maximise(gaussians, moments, floor)

@@ -19,6 +19,7 @@ _SEEDING_POINTS = 32  # Seeding passes over its candidates once for each seed, s
 _LEAST_CANDIDATES = 2048  # So many cost next to nothing.
 KMEANS_PASSES = 6  # A rough start will do, since EM follows.
 ROUND_STEPS = 30  # Of the warm-up. Over fewer steps, a gain is lost in the noise of sampling.
+_SHAKING_STEPS = 20  # Of a later round take half a sample. The other ten calm the noise of that.
 _WARM_UP_SHARE = 0.25  # Of the points that `max_iter` full steps would read.
 
 EMPTY = 1e-3  # A component that explains less of a point than this is restarted.
@@ -43,7 +44,7 @@ class Schedule(NamedTuple):
 
     @property
     def sample_size(self) -> int:
-        """The points that k-means and each step of the warm-up see."""
+        """The points that k-means sees, and a step of the warm-up at most."""
         return _START_POINTS * self.n_components
 
     @property
@@ -51,12 +52,18 @@ class Schedule(NamedTuple):
         """The points among which k-means is seeded."""
         return max(_SEEDING_POINTS * self.n_components, _LEAST_CANDIDATES)
 
+    def step_sizes(self, round_number: int) -> list[int]:
+        """The points that each step of one round of the warm-up sees."""
+        n_small = _SHAKING_STEPS if round_number else 0
+        return [self.sample_size // 2] * n_small + [self.sample_size] * (ROUND_STEPS - n_small)
+
     def most_rounds(self, n_points: int) -> int:
         """The rounds that the warm-up may take: none, if a sample would be all the points."""
         if n_points <= self.sample_size:
             return 0
         budget = _WARM_UP_SHARE * self.max_iter * n_points
-        return max(1, int(budget / (ROUND_STEPS * self.sample_size)))
+        left = max(0, budget - sum(self.step_sizes(0)))
+        return 1 + int(left / sum(self.step_sizes(1)))
 
 
 class FittedMixture(Protocol):

@@ -146,10 +146,10 @@ def _start(
         gaussians = _maximise(sample, is_nearest / is_nearest.sum(axis=1, keepdims=True), floor)
         means = gaussians.means
 
-    for _ in range(schedule.most_rounds(len(points))):
+    for number in range(schedule.most_rounds(len(points))):
         before = _score(sample, gaussians)
-        for _ in range(ROUND_STEPS):
-            gaussians = _step(_sample(points, len(sample), generator), gaussians, floor)
+        for size in schedule.step_sizes(number):
+            gaussians = _step(_sample(points, size, generator), gaussians, floor)
         if _score(sample, gaussians) - before < ROUND_STEPS * schedule.tol:
             break
     return gaussians
