@@ -38,8 +38,10 @@ from .lanes import (
     interleave,
     pack_pairs,
     rearranger,
+    repeat_first,
     repeat_last,
     running_sums,
+    running_sums_back,
     transpose_lanes,
 )
 from .memory import (
@@ -119,9 +121,11 @@ __all__ = [
     "prefetch",
     "rearranger",
     "reinterpret",
+    "repeat_first",
     "repeat_groups",
     "repeat_last",
     "running_sums",
+    "running_sums_back",
     "select",
     "splat_rows",
     "sqrt",

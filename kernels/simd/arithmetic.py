@@ -19,7 +19,6 @@ from .tile import (
     LANES,
     Tile,
     call_llvm,
-    full,
     operation,
     shuffle,
     splat,
@@ -361,14 +360,22 @@ def reinterpret(_: Any, tile: Tile, dtype: Any) -> Any:
     return Tile(dtype.dtype, tile.rows, tile.cols, lanes), emit
 
 
+@operation
+def _scalar_fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return a, lambda context, builder, signature, values: builder.fma(*values)
+
+
 @helper
 def divide_whole(whole: Any, divisor: float) -> Any:
-    """``whole / divisor`` to the last bit, for float64 that hold integers, without dividing."""
+    """``whole / divisor`` to the last bit, for float64 that hold integers, without dividing.
+
+    Other finite values may be off in that bit, and infinite ones may give NaN.
+    """
     if not HAS_FUSED_PRODUCTS:
         return whole / divisor
     # The inverse in two parts has 106 bits, and no such quotient lies that near a tie.
-    inverse = full(1 / divisor, 1, 1)
-    rest = fma(inverse, -divisor, 1.0) * inverse
+    inverse = 1 / divisor
+    rest = _scalar_fma(inverse, -divisor, 1.0) * inverse
     return fma(whole, inverse, whole * rest)
 
 

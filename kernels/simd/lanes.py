@@ -12,46 +12,69 @@ from .tile import INT32, Tile, operation, shuffle, vector_at
 _SEGMENT_BITS = 128  # AVX2 shifts values cheaply only inside a segment of this size.
 
 
-def _last_lane(builder: Any, vector: Any) -> Any:
-    lanes = vector.type.count
-    return shuffle(builder, vector, vector, [lanes - 1] * lanes)
+def _repeat_lane(builder: Any, vector: Any, lane: int) -> Any:
+    return shuffle(builder, vector, vector, [lane] * vector.type.count)
 
 
-@operation
-def repeat_last(_: Any, tile: Tile) -> Any:
-    """One vector that repeats the last value of a row."""
-
+def _repeater(tile: Tile, col: int, lane: int) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        last = vector_at(builder, tile, values[0], 0, tile.cols - 1)
-        return cgutils.pack_array(builder, [_last_lane(builder, last)])
+        vector = vector_at(builder, tile, values[0], 0, col)
+        return cgutils.pack_array(builder, [_repeat_lane(builder, vector, lane)])
 
     return Tile(tile.dtype, lanes=tile.lanes), emit
 
 
 @operation
-def running_sums(_: Any, tile: Tile) -> Any:
-    """The cumulative sums along a tile of one row. Integers wrap."""
+def repeat_first(_: Any, tile: Tile) -> Any:
+    """One vector that repeats the first value of a row."""
+    return _repeater(tile, col=0, lane=0)
+
+
+@operation
+def repeat_last(_: Any, tile: Tile) -> Any:
+    """One vector that repeats the last value of a row."""
+    return _repeater(tile, col=tile.cols - 1, lane=tile.lanes - 1)
+
+
+def _accumulator(tile: Tile, direction: int) -> Any:
+    """Cumulative sums along a row: from its start if `direction` is 1, and from its end if −1."""
     lanes = tile.lanes
     segment = min(lanes, _SEGMENT_BITS // tile.dtype.bitwidth)
+    order = range(lanes)[::direction]
 
     def source(lane: int, reach: int) -> int:
         """The lane to add to one that holds the sum of `reach` values. `lanes` is a zero."""
+        place = order.index(lane)
         if reach < segment:
-            return lane - reach if lane % segment >= reach else lanes
-        return lane // reach * reach - 1 if lane & reach else lanes
+            return order[place - reach] if place % segment >= reach else lanes
+        return order[place // reach * reach - 1] if place & reach else lanes
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         add = builder.fadd if isinstance(tile.dtype, types.Float) else builder.add
         vectors: list[Any] = []
-        for col in range(tile.cols):
+        for col in range(tile.cols)[::direction]:
             vector = vector_at(builder, tile, values[0], 0, col)
             for doubling in range(lanes.bit_length() - 1):
                 picks = [source(lane, 2**doubling) for lane in range(lanes)]
                 vector = add(vector, shuffle(builder, vector, vector.type(None), picks))
-            vectors.append(add(vector, _last_lane(builder, vectors[-1])) if col else vector)
-        return cgutils.pack_array(builder, vectors)
+            if vectors:
+                vector = add(vector, _repeat_lane(builder, vectors[-1], order[-1]))
+            vectors.append(vector)
+        return cgutils.pack_array(builder, vectors[::direction])
 
     return Tile(tile.dtype, 1, tile.cols, lanes), emit
+
+
+@operation
+def running_sums(_: Any, tile: Tile) -> Any:
+    """The cumulative sums along a tile of one row. Integers wrap."""
+    return _accumulator(tile, direction=1)
+
+
+@operation
+def running_sums_back(_: Any, tile: Tile) -> Any:
+    """The sum from each value of a tile of one row to its end."""
+    return _accumulator(tile, direction=-1)
 
 
 @operation

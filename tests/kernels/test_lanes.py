@@ -26,6 +26,21 @@ def test_strided_running_sums_parity(dtype, rng):
 
 
 @kernel
+def sums_back(values: Array, out: Output) -> None:
+    sums = simd.running_sums_back(simd.load_dense(values, 0, LENGTH))
+    simd.store(out, 0, sums - simd.repeat_first(sums))
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float64])
+def test_running_sums_back_parity(dtype, rng):
+    values = rng.integers(-(2**15), 2**15, LENGTH).astype(dtype)
+    out = np.empty(LENGTH, dtype)
+    sums_back(values, out)
+    sums = values[::-1].cumsum(dtype=dtype)[::-1]
+    np.testing.assert_array_equal(out, sums - sums[0])
+
+
+@kernel
 def pack_and_deal(halves: Array, packed: Output, dealt: Output) -> None:
     low = simd.load_dense(halves, (0, 0), LENGTH)
     high = simd.load_onward(halves, (1, 3), low)
