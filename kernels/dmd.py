@@ -62,6 +62,7 @@ def make_plan(
     factor = 1 / block_size**2
     is_paired = simd.HAS_PAIRED_PRODUCTS and dtype is np.int16 and _fits_pairs(weights, block_size)
     if is_paired:
+        # Each int32 holds the weights of two terms, in the order of `simd.pack_pairs`.
         whole = (weights * WEIGHT_UNIT).astype(np.int32)
         values = (whole[0::2] & 0xFFFF) | (whole[1::2] << 16)
         factor /= WEIGHT_UNIT
@@ -132,7 +133,9 @@ def _describer(dtype: SumType, is_paired: bool, tile_cols: int) -> Callable[...,
         n_rows = (pixels.shape[0] - patch_size) // step + 1
         n_cols = (pixels.shape[1] - patch_size) // step + 1
         reach = _reach(pairs)
+        n_sums = (n_cols - 1) * step + reach
         n_phases = min(step, reach)
+        # A phase has room for a whole run from the last patch's furthest block.
         phase_length = simd.padded(n_cols + _RUN + reach // step, CHUNK)
         ring = simd.aligned_zeros(reach, n_phases * phase_length, dtype)
         flat_ring = ring.ravel()
@@ -147,10 +150,10 @@ def _describer(dtype: SumType, is_paired: bool, tile_cols: int) -> Callable[...,
         for row in range(n_rows):
             top = row * step
             if top > n_summed:
-                first = n_summed = top
+                first = top
+                n_summed = top
             for y in range(n_summed, top + reach):
                 sum_row(pixels, first, y, block_size, work)
-                n_sums = (n_cols - 1) * step + reach
                 _split_phases(work, n_sums, step, n_phases, ring, y % reach)
             n_summed = top + reach
             _turn_ring(offsets, top % reach * ring.shape[1], ring.size, places)

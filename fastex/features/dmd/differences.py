@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,33 @@ _STRIP_PATCHES = 4096  # Their descriptors stay in cache, yet are worth handing 
 _MIN_STRIP_ROWS = 16  # Neighbouring strips both sum the blocks where they meet.
 
 
+@overload
+def dmd(
+    image: ArrayLike,
+    pattern: DMDPattern | None = None,
+    *,
+    step: int = 3,
+    mask: ArrayLike | None = None,
+    return_positions: Literal[False] = False,
+) -> Array: ...
+@overload
+def dmd(
+    image: ArrayLike,
+    pattern: DMDPattern | None = None,
+    *,
+    step: int = 3,
+    mask: ArrayLike | None = None,
+    return_positions: Literal[True],
+) -> tuple[Array, Array]: ...
+@overload
+def dmd(
+    image: ArrayLike,
+    pattern: DMDPattern | None = None,
+    *,
+    step: int = 3,
+    mask: ArrayLike | None = None,
+    return_positions: bool,
+) -> Array | tuple[Array, Array]: ...
 def dmd(
     image: ArrayLike,
     pattern: DMDPattern | None = None,
@@ -84,9 +112,11 @@ def dmd(
     # Strips are counted first, so that each can write straight to its own part of the result.
     counted: dict[int, Array] = {}  # The patches that count, by first row, of strips with gaps.
     if checked.may_have_gaps:
-        edges = list(itertools.accumulate(map_ranges(count, n_rows, strip_rows), initial=0))
+        counts = map_ranges(count, n_rows, strip_rows)
+        edges = list(itertools.accumulate(counts, initial=0))
     else:
-        edges = [row * n_cols for row in [*range(0, n_rows, strip_rows), n_rows]]
+        edges = [start * n_cols for start in range(0, n_rows, strip_rows)]
+        edges.append(n_rows * n_cols)
     out = np.empty((edges[-1], pattern.n_components), np.float32)
     map_ranges(fill, n_rows, strip_rows)
     if not return_positions:
