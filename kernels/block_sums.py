@@ -26,11 +26,16 @@ type RowSummer = Callable[[Array, int, int, int, Array], None]
 # A step of the loops along a row. As int16, it fills one register.
 CHUNK_VECTORS = 2
 CHUNK = CHUNK_VECTORS * simd.LANES
+_FLOAT_LANES = simd.LANES // 2  # The float64 that fill one register.
+_MARGIN = CHUNK  # Before the start of some rows, for what is read or written to the left of it.
 _SLACK = (simd.MAX_STRIDE + 1) * CHUNK  # Past the end of a row, for whole and strided chunks.
+
+_LINE_VALUES = 8  # The 8-byte values in one cache line.
+_PREFETCHED_VALUES = 256  # Far enough ahead to arrive in time from the last level of cache.
 
 # Floats in blocks up to this size are added one by one. That is faster than keeping running
 # sums, and gives equal blocks equal sums to the last bit.
-_LARGEST_SMALL_BLOCK = 11
+_LARGEST_SMALL_BLOCK = 7
 
 # The rows of a workspace.
 SUMS = 0  # The result.
@@ -52,13 +57,29 @@ def sum_type(pixel_type: np.dtype, size: int) -> SumType:
     return np.int64
 
 
+@functools.cache
 def row_summer(dtype: SumType) -> RowSummer:
     """The helper ``sum_row(pixels, first, top, size, work)``, for a kernel to close over.
 
     It puts in ``work[SUMS]`` the sum of each block whose top edge is row `top`. Each call builds
     on the last, so `top` must count up by ones from `first`. Start again to skip rows.
     """
-    return _sum_float_row if dtype is np.float64 else _sum_integer_row
+    prepare_row, chunk_of_sums = _stages(dtype)
+
+    @lean_helper
+    def sum_row(pixels: Array, first: int, top: int, size: int, work: Array) -> None:
+        prepare_row(pixels, first, top, size, work)
+        for x in range(0, pixels.shape[1] - size + 1, CHUNK):
+            simd.store(work, (SUMS, x), chunk_of_sums(work, x, size))
+
+    return sum_row
+
+
+def _stages(dtype: SumType) -> tuple[RowSummer, Callable[[Array, int, int], simd.Values]]:
+    """One helper that prepares a row of blocks, and one that then gives their sums from `x` on."""
+    if dtype is np.float64:
+        return _prepare_float_row, _float_sums
+    return _prepare_integer_row, _integer_sums
 
 
 @helper
@@ -68,7 +89,7 @@ def workspace(pixels: Array, size: int, dtype: SumType) -> Array:
     n_rows = _HEADS
     if dtype(0.5) > 0 and size > _LARGEST_SMALL_BLOCK:  # Only a float keeps the half.
         n_rows = _TAILS + min(size, height - size + 1)
-    return simd.aligned_zeros(n_rows, simd.padded(width + size + _SLACK, CHUNK), dtype)
+    return simd.aligned_zeros(n_rows, simd.padded(_MARGIN + width + size + _SLACK, CHUNK), dtype)
 
 
 def block_means(pixels: Array, size: int, whole: Array | None, out: Array) -> None:
@@ -89,112 +110,141 @@ def as_flags(mask: Array | None) -> Array:
 
 @functools.cache
 def _averager(dtype: SumType) -> Callable[..., None]:
-    sum_row = row_summer(dtype)
+    prepare_row, chunk_of_sums = _stages(dtype)
     is_exact = dtype is not np.float64
 
     @kernel
     def block_means(pixels: Array, size: int, whole: Array, out: Output) -> None:
         work = workspace(pixels, size, dtype)
+        flat = out.ravel()
         area = np.float64(size * size)
         for top in range(out.shape[0]):
-            sum_row(pixels, 0, top, size, work)
+            prepare_row(pixels, 0, top, size, work)
             for x in range(0, out.shape[1], CHUNK):
-                sums = simd.cast(simd.load_tile(work, (SUMS, x), 1, CHUNK_VECTORS), np.float64)
-                means = simd.divide_whole(sums, area) if is_exact else sums / area
+                sums = simd.cast(chunk_of_sums(work, x, size), np.float64)
+                means = simd.divide_whole(sums, area)
+                if not is_exact:  # A sum that overflowed stays infinite.
+                    means = simd.select(simd.absolute(sums) < np.inf, means, sums)
                 if whole.size:
                     is_whole = simd.load_onward(whole, (top, x), sums) != 0
                     means = simd.select(is_whole, means, np.nan)
-                simd.store_clipped(out, (top, x), means)
+                store_next(flat, top * out.shape[1] + x, means)
 
     return block_means
 
 
 @lean_helper
-def _sum_integer_row(pixels: Array, first: int, top: int, size: int, work: Array) -> None:
+def _prepare_integer_row(pixels: Array, first: int, top: int, size: int, work: Array) -> None:
     width = pixels.shape[1]
     bottom = top + size - 1
     if top == first:
         _clear(work, _COLUMNS)
         for y in range(top, bottom):
-            _add_row(pixels, y, work, _COLUMNS)
+            _add_row(pixels, y, work, source=_COLUMNS, target=_COLUMNS)
 
-    # D[x] goes to place CHUNK − 1 + x: stores stay aligned, and the zeros before them are D[0].
+    # D[x] goes to place _MARGIN − 1 + x: stores stay aligned, and the margin's zeros are D[0].
     carry = simd.repeat_last(simd.load_dense(work, (_RUNNING, 0), CHUNK))
     for x in range(0, width, CHUNK):
         columns = simd.load_dense(work, (_COLUMNS, x), CHUNK)
         columns += _chunk(pixels, bottom, x, work)
         simd.store(work, (_COLUMNS, x), columns - _chunk(pixels, top, x, work))
         running = simd.running_sums(columns)
-        simd.store(work, (_RUNNING, CHUNK + x), running + carry)
+        simd.store(work, (_RUNNING, _MARGIN + x), running + carry)
         carry += simd.repeat_last(running)
-
-    for x in range(0, width - size + 1, CHUNK):
-        left = simd.load_dense(work, (_RUNNING, CHUNK - 1 + x), CHUNK)
-        right = simd.load_dense(work, (_RUNNING, CHUNK - 1 + x + size), CHUNK)
-        simd.store(work, (SUMS, x), right - left)
 
 
 @lean_helper
-def _sum_float_row(pixels: Array, first: int, top: int, size: int, work: Array) -> None:
+def _integer_sums(work: Array, x: int, size: int) -> simd.Values:
+    left = simd.load_dense(work, (_RUNNING, _MARGIN - 1 + x), CHUNK)
+    right = simd.load_dense(work, (_RUNNING, _MARGIN - 1 + x + size), CHUNK)
+    return right - left
+
+
+@lean_helper
+def _prepare_float_row(pixels: Array, first: int, top: int, size: int, work: Array) -> None:
     if size <= _LARGEST_SMALL_BLOCK:
-        _add_one_by_one(pixels, top, size, work)
+        _add_each_down(pixels, top, size, work)
     else:
         _add_runs_down(pixels, top, (top - first) % size, size, work)
         _add_runs_across(pixels.shape[1], size, work)
 
 
 @lean_helper
-def _add_one_by_one(pixels: Array, top: int, size: int, work: Array) -> None:
-    width = pixels.shape[1]
-    for x in range(0, width, CHUNK):
+def _float_sums(work: Array, x: int, size: int) -> simd.Values:
+    if size > _LARGEST_SMALL_BLOCK:
+        tails = simd.load_dense(work, (SUMS, _MARGIN + x), CHUNK)
+        heads = simd.load_dense(work, (_RUNNING, _MARGIN + x + size), CHUNK)
+        return tails + heads
+    total = simd.load_dense(work, (_COLUMNS, _MARGIN + x), CHUNK)
+    for shift in range(1, _LARGEST_SMALL_BLOCK):  # A fixed count, so that it is unrolled.
+        if shift < size:
+            total += simd.load_dense(work, (_COLUMNS, _MARGIN + x + shift), CHUNK)
+    return total
+
+
+@lean_helper
+def _add_each_down(pixels: Array, top: int, size: int, work: Array) -> None:
+    for x in range(0, pixels.shape[1], CHUNK):
         total = _chunk(pixels, top, x, work)
-        for y in range(top + 1, top + size):
-            total += _chunk(pixels, y, x, work)
-        simd.store(work, (_COLUMNS, x), total)
-    for x in range(0, width - size + 1, CHUNK):
-        total = simd.load_dense(work, (_COLUMNS, x), CHUNK)
-        for shifted in range(x + 1, x + size):
-            total += simd.load_dense(work, (_COLUMNS, shifted), CHUNK)
-        simd.store(work, (SUMS, x), total)
+        for shift in range(1, _LARGEST_SMALL_BLOCK):  # A fixed count, so that it is unrolled.
+            if shift < size:
+                total += _chunk(pixels, top + shift, x, work)
+        simd.store(work, (_COLUMNS, _MARGIN + x), total)
 
 
 @lean_helper
 def _add_runs_down(pixels: Array, top: int, place: int, size: int, work: Array) -> None:
     """Sum `size` rows from `top`, which is at this `place` in its run."""
-    width = pixels.shape[1]
     if place == 0:
-        # Until the run's tails are found, the row of heads is free to hold their running sum.
-        _clear(work, _HEADS)
+        # Tails at which no block starts are not kept: they pile up in the last row.
+        last = len(work) - 1
+        _clear(work, last)
         for tail in range(size - 1, -1, -1):
-            _add_row(pixels, top + tail, work, _HEADS)
-            if _TAILS + tail < len(work):
-                for x in range(0, width, CHUNK):
-                    simd.store(work, (_TAILS + tail, x), simd.load_dense(work, (_HEADS, x), CHUNK))
+            row = min(_TAILS + tail, last)
+            _add_row(pixels, top + tail, work, min(row + 1, last), row)
         _clear(work, _HEADS)
-    else:
-        _add_row(pixels, top + size - 1, work, _HEADS)
-    for x in range(0, width, CHUNK):
+    for x in range(0, pixels.shape[1], CHUNK):
+        heads = simd.load_dense(work, (_HEADS, x), CHUNK)
+        if place > 0:
+            heads += _chunk(pixels, top + size - 1, x, work)
+            simd.store(work, (_HEADS, x), heads)
         tails = simd.load_dense(work, (_TAILS + place, x), CHUNK)
-        simd.store(work, (_COLUMNS, x), tails + simd.load_dense(work, (_HEADS, x), CHUNK))
+        simd.store(work, (_COLUMNS, _MARGIN + x), tails + heads)
 
 
 @lean_helper
 def _add_runs_across(width: int, size: int, work: Array) -> None:
-    """Sum each `size` neighbouring columns."""
-    for start in range(0, width + 1, size):
-        head = 0.0
-        tail = 0.0
-        # One loop for both, so that neither waits long for its last addition.
-        for i in range(size):
-            forward = np.uint64(start + i)
-            work[_RUNNING, forward] = head
-            head += work[_COLUMNS, forward]
-            backward = np.uint64(start + size - 1 - i)
-            tail += work[_COLUMNS, backward]
-            work[SUMS, backward] = tail
-    for x in range(0, width - size + 1, CHUNK):
-        tails = simd.load_dense(work, (SUMS, x), CHUNK)
-        simd.store(work, (SUMS, x), tails + simd.load_dense(work, (_RUNNING, x + size), CHUNK))
+    """Find the heads of the runs along a row, in `_RUNNING`, and their tails, in `SUMS`.
+
+    A run's last vector may spill into the run that is summed next, which then writes over that.
+    """
+    zeros = simd.zeros(np.float64, 1, _FLOAT_LANES)
+    last_start = _MARGIN + width // size * size
+    for start in range(_MARGIN, last_start + 1, size):
+        work[_RUNNING, start] = 0  # A head stops short of its own place.
+        carry = zeros
+        for x in range(start, start + size - 1, _FLOAT_LANES):
+            running = simd.running_sums(simd.load_like(work, (_COLUMNS, x), zeros))
+            simd.store(work, (_RUNNING, x + 1), running + carry)
+            carry += simd.repeat_last(running)
+
+    for end in range(last_start, _MARGIN, -size):
+        carry = zeros
+        for x in range(end - _FLOAT_LANES, end - size - _FLOAT_LANES, -_FLOAT_LANES):
+            running = simd.running_sums_back(simd.load_like(work, (_COLUMNS, x), zeros))
+            simd.store(work, (SUMS, x), running + carry)
+            carry += simd.repeat_first(running)
+
+
+@lean_helper
+def store_next(flat: Array, place: int, chunk: simd.Values) -> None:
+    """Write a chunk of 8-byte values to a result that is filled in order, and fetch ahead.
+
+    What runs past the end of a row is written over later, which is quicker than clipping it.
+    """
+    simd.store_clipped(flat, place, chunk)
+    for line in range(0, CHUNK, _LINE_VALUES):
+        simd.prefetch(flat, place + line + _PREFETCHED_VALUES)
 
 
 @lean_helper
@@ -204,10 +254,11 @@ def _clear(work: Array, row: int) -> None:
 
 
 @lean_helper
-def _add_row(pixels: Array, y: int, work: Array, row: int) -> None:
+def _add_row(pixels: Array, y: int, work: Array, source: int, target: int) -> None:
+    """Make one row of `work` the sum of another, or itself, and a row of pixels."""
     for x in range(0, pixels.shape[1], CHUNK):
-        total = simd.load_dense(work, (row, x), CHUNK)
-        simd.store(work, (row, x), total + _chunk(pixels, y, x, work))
+        total = simd.load_dense(work, (source, x), CHUNK)
+        simd.store(work, (target, x), total + _chunk(pixels, y, x, work))
 
 
 @lean_helper

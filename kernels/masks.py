@@ -5,22 +5,26 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .block_sums import SUMS, SumType, row_summer, sum_type, workspace
+from . import simd
+from .block_sums import CHUNK, CHUNK_VECTORS, SUMS, SumType, row_summer, sum_type, workspace
 from .runtime import Array, Output, kernel
+
+_AFRESH_ROWS = 4  # So many rows are added up in the time that one row of windows takes.
 
 
 @kernel
 def all_within(values: Array, limit: float) -> bool:
     """Whether every value of a flat float array is under `limit` in size. NaN is not."""
     bound = values.dtype.type(limit)
-    outside = np.int32(0)
-    for i in range(len(values)):
-        outside |= np.int32(not abs(values[i]) < bound)
-    return bool(outside == 0)
+    for i in range(0, len(values), CHUNK):
+        sizes = simd.absolute(simd.load_clipped(values, i, 1, CHUNK_VECTORS))
+        if simd.bits(sizes < bound) != 2**CHUNK - 1:
+            return False
+    return True
 
 
 def whole_windows(valid: Array, size: int, step: int, out: Array) -> None:
-    """Mark in `out` each square window, with its corner at a multiple of `step`, that is valid."""
+    """Mark in `out` each square window, with its corner at a multiple of `step`, with no gaps."""
     if out.size:
         gaps = np.logical_not(valid, order="C")
         _window_marker(sum_type(gaps.dtype, size))(gaps.view(np.uint8), size, step, out)
@@ -35,11 +39,15 @@ def _window_marker(dtype: SumType) -> Callable[..., None]:
         work = workspace(gaps, size, dtype)
         for row in range(out.shape[0]):
             top = row * step
-            is_afresh = row == 0 or step > size
-            first = top if is_afresh else 0
-            for y in range(top if is_afresh else top - step + 1, top + 1):
+            # Starting afresh adds up `size` rows, and going on sums the windows between.
+            first = top if size < _AFRESH_ROWS * (step - 1) else 0
+            for y in range(max(first, top - step + 1), top + 1):
                 sum_row(gaps, first, y, size, work)
-            for col in range(out.shape[1]):
-                out[row, col] = work[SUMS, np.uint64(col * step)] == 0
+            if step == 1:  # Without a stride, the loop compiles to vectors.
+                for col in range(out.shape[1]):
+                    out[row, col] = work[SUMS, col] == 0
+            else:
+                for col in range(out.shape[1]):
+                    out[row, col] = work[SUMS, np.uint64(col * step)] == 0
 
     return mark_windows

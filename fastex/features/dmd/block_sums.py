@@ -13,6 +13,7 @@ from ...kernels.runtime import map_ranges, thread_count
 from ...typing import Array
 
 _MIN_STRIP_ROWS = 64  # Each strip of an integral image keeps a row of totals.
+_TALLER_FOR_INTEGERS = 4  # Their strips are summed so quickly that each call from Python shows.
 
 
 def integral_image(image: ArrayLike, *, mask: ArrayLike | None = None) -> Array:
@@ -42,30 +43,34 @@ def integral_image(image: ArrayLike, *, mask: ArrayLike | None = None) -> Array:
     out = np.empty((height + 1, width + 1), np.int64 if is_exact else np.float64)
     out[0] = 0
     rows = strip_height(width, at_least=_MIN_STRIP_ROWS)
+    if is_exact:
+        rows *= _TALLER_FOR_INTEGERS
 
     def fill(top: int, bottom: int, above: Array) -> None:
-        pixels = grey_pixels(checked, top, bottom)
-        valid = valid_pixels(checked, top, bottom)
-        integral.integrate(pixels, valid, above, out[top + 1 : bottom + 1])
+        _integrate(checked, top, bottom, above, out[top + 1 : bottom + 1])
 
-    # Floats go the same way on any number of threads, so that they are rounded the same.
-    if height <= rows or (is_exact and thread_count() == 1):
+    if height <= rows or thread_count() == 1:
         for top in range(0, height, rows):
             fill(top, top + rows, out[top])
     else:
-        aboves = _rows_above_strips(checked, rows, out[0])
+        aboves = _rows_above_strips(checked, rows, zeros=out[0])
         map_ranges(lambda top, bottom: fill(top, bottom, aboves[top // rows]), height, rows)
     return out
+
+
+def _integrate(image: CheckedImage, top: int, bottom: int, above: Array, out: Array) -> None:
+    pixels = grey_pixels(image, top, bottom)
+    valid = valid_pixels(image, top, bottom)
+    integral.integrate(pixels, valid, above, out)
 
 
 def _rows_above_strips(image: CheckedImage, rows: int, zeros: Array) -> list[Array]:
     """The row of the integral image that each strip starts from, so that all can run at once."""
 
     def totals(top: int, bottom: int) -> Array:
-        columns = zeros.copy()
-        pixels = grey_pixels(image, top, bottom)
-        integral.add_rows(pixels, valid_pixels(image, top, bottom), columns[1:])
-        return columns.cumsum()
+        last_row = np.empty_like(zeros)
+        _integrate(image, top, bottom, above=zeros, out=last_row[None])
+        return last_row
 
     last_top = (image.shape[0] - 1) // rows * rows
     return list(itertools.accumulate(map_ranges(totals, last_top, rows), initial=zeros))
@@ -105,6 +110,7 @@ def block_means(image: ArrayLike, block_size: int, *, mask: ArrayLike | None = N
         block_sums.block_means(grey_pixels(checked, top, end), size, whole, out[top:bottom])
 
     if out.size:
-        # A strip first adds up `size` rows, so it must be that tall to be worth it.
-        map_ranges(fill, len(out), strip_height(checked.shape[1], at_least=size))
+        # A strip first adds up `size` rows, so it must be taller than that to be worth it.
+        rows = 2 * strip_height(checked.shape[1], at_least=size)
+        map_ranges(fill, len(out), rows)
     return out

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import fastex
 from fastex import reference
 from fastex.image.pixels import whole_windows
+from fastex.kernels import masks
 from fastex.kernels.runtime import limit_threads
 from fastex.reference.pixels import windows
 
@@ -48,7 +49,7 @@ def test_a_large_column_major_image():
     )
 
 
-@pytest.mark.parametrize("size", [5, 12, 51])
+@pytest.mark.parametrize("size", [5, 8, 12, 51])
 def test_a_huge_value_spoils_only_its_own_blocks(size):
     image = photo("grass").astype(np.float32)
     clean = fastex.block_means(image, size)
@@ -59,13 +60,31 @@ def test_a_huge_value_spoils_only_its_own_blocks(size):
 @pytest.mark.parametrize("size", [11, 12, 50, 181, 182, 300])
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "i4"])
 def test_block_means_parity_is_exact_where_running_sums_wrap(dtype, size, rng):
-    image = rng.integers(0, 2, (700, 411), dtype) + (np.iinfo(dtype).max - 1)
+    image = rng.integers(0, 2, (1000, 411), dtype) + (np.iinfo(dtype).max - 1)
     mask = np.ones(image.shape, bool)
     mask[[3, 500], [400, 17]] = False
     expected = sums_from(reference.integral_image(image), size) / size**2
     np.testing.assert_array_equal(fastex.block_means(image, size), expected)
     expected[sums_from(reference.integral_image(~mask), size) > 0] = np.nan
     np.testing.assert_array_equal(fastex.block_means(image, size, mask=mask), expected)
+
+
+@pytest.mark.parametrize("size", [2, 3, 9])
+def test_a_sum_that_overflows_is_infinite(size):
+    image = np.full((size, size), np.finfo(np.float64).min)
+    assert fastex.block_means(image, size).tolist() == [[-np.inf]]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_all_within_parity(dtype):
+    assert masks.all_within(np.empty(0, dtype), 5.0)
+    for length in range(1, 70):
+        values = np.full(length, -4.0, dtype)
+        assert masks.all_within(values, 5.0)
+        for place, value in [(0, 5), (length // 2, -np.inf), (length - 1, np.nan)]:
+            spoilt = values.copy()
+            spoilt[place] = value
+            assert not masks.all_within(spoilt, 5.0)
 
 
 def test_a_mask_that_hides_a_multiple_of_65536_pixels_in_a_block():
@@ -85,9 +104,9 @@ def test_any_byte_but_zero_in_a_mask_is_true():
     )
 
 
-@pytest.mark.parametrize("dtype", ["u1", "f8"])
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f8"])
 def test_integral_image_parity_on_one_thread_and_on_all(dtype, rng):
-    image = rng.uniform(0, 255, (900, 333)).astype(dtype)
+    image = rng.uniform(0, 255, (3300, 333)).astype(dtype)
     mask = image > 9
     table = fastex.integral_image(image, mask=mask)
     assert_within(table, reference.integral_image(image, mask=mask), 1e-12)
