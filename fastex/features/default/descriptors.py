@@ -1,23 +1,21 @@
-"""The local descriptors of the default features: edges and colour, on every scale of a pyramid.
+"""Each part of a recipe as a local descriptor: where its grids lie on every scale of a strip.
 
-The parts of a recipe have much work in common, so a strip is described for all of them at once.
+The parts have much work in common, so a strip is described for all of them at once.
 """
 
 import functools
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from types import ModuleType
 from typing import NamedTuple
 
-import numpy as np
-
 from ...image.pixels import strip_height
-from ...kernels import colour, edges
+from ...kernels.edges import TURNS
 from ...local.descriptor import Descriptors, LocalDescriptor
 from ...local.strips import Grid, Strip, StripPlace
-from ...typing import Array
+from .edges_and_colour import Describe, GridTask, Kind
 from .pyramid import PyramidPlan, build_pyramid, lay_out_levels
-from .recipe import ColourRecipe, EdgeRecipe, PartRecipe, Recipe, Spacing
+from .recipe import PartRecipe, Recipe, Spacing
 from .units import Units
 
 _LEAST_STRIP_ROWS = 256  # Neighbouring strips both read some 50 rows, for the coarsest patches.
@@ -32,16 +30,12 @@ class _Family(NamedTuple):
     density: float
 
 
-class _Plan(NamedTuple):
-    """What is to be described in a strip."""
+class _PartPlan(NamedTuple):
+    """Where one part's descriptors lie."""
 
-    grids: tuple[tuple[Grid, ...], ...]  # Of each part.
-    rows: tuple[slice, ...]  # Of each part, among the values of its kind of descriptor.
-    edge_grids: Array  # Of `edges.GRID`.
-    turn_offsets: tuple[float, ...]  # The angle of each bank of edge filters.
-    n_edges: int
-    colour_grids: Array  # Of `colour.GRID`.
-    n_colours: int
+    kind: type[Kind]
+    rows: slice  # Among the values of its kind.
+    grids: tuple[Grid, ...]
 
 
 class PyramidDescriptor(LocalDescriptor):
@@ -52,8 +46,8 @@ class PyramidDescriptor(LocalDescriptor):
         self._number = number
         self._describe_all = functools.partial(_describe_all, family)
         self._reach = 1 / min(family.pyramid.scales)  # The image's pixels in one of the coarsest.
-        self.side = _kernel_of(family.parts[number]).SIDE
-        self.length = _kernel_of(family.parts[number]).LENGTH
+        self.side = family.parts[number].kind.side
+        self.length = family.parts[number].kind.length
         self.margin = math.ceil(self._reach)
 
     @property
@@ -74,77 +68,45 @@ def make_descriptors(
     """The local descriptor of each part of a recipe, on its first `n_scales`."""
     parts = tuple(recipe.parts.values())
     scales = tuple(dict.fromkeys([1.0, *recipe.scales[:n_scales]]))
-    colour_scales = tuple(
-        scale
-        for scale in scales
-        if any(_kernel_of(part) is colour and scale in part.scales for part in parts)
-    )
+    in_colour = {*part.scales for part in parts if part.kind.needs_colour}
+    colour_scales = tuple(scale for scale in scales if scale in in_colour)
     family = _Family(parts, PyramidPlan(units, scales, colour_scales), recipe.spacing, density)
     return {name: PyramidDescriptor(family, number) for number, name in enumerate(recipe.parts)}
 
 
 def _describe_all(family: _Family, strip: Strip) -> list[Descriptors]:
-    plan = _plan(family, strip.place)
-    values, levels, has_gaps = build_pyramid(family.pyramid, strip)
-    edge_values = np.empty((plan.n_edges, edges.LENGTH), np.float32)
-    colour_values = np.empty((plan.n_colours, colour.LENGTH), np.float32)
-    if plan.n_edges:
-        edges.describe(
-            values, levels, plan.edge_grids, *edges.banks(plan.turn_offsets), edge_values
-        )
-    if plan.n_colours:
-        colour.describe(values, levels, plan.colour_grids, colour_values)
-
+    describers, parts = _plan(family, strip.place)
+    pyramid = build_pyramid(family.pyramid, strip)
+    by_kind = {kind: describe(pyramid) for kind, describe in describers.items()}
     found = []
-    for part, grids, rows in zip(family.parts, plan.grids, plan.rows, strict=True):
-        if isinstance(part.descriptor, EdgeRecipe):
-            own = edge_values[rows]
-            counts = ~np.isnan(own[:, 0]) if has_gaps else None  # A gap spoils every value.
-        else:
-            own = colour_values[rows]
-            counts = ~np.isnan(own.sum(axis=1)) if has_gaps else None
-        found.append(Descriptors(own, grids, counts))
+    for kind, rows, grids in parts:
+        values, counts = by_kind[kind]
+        found.append(Descriptors(values[rows], grids, None if counts is None else counts[rows]))
     return found
 
 
 @functools.lru_cache(maxsize=256)
-def _plan(family: _Family, place: StripPlace) -> _Plan:
+def _plan(family: _Family, place: StripPlace) -> tuple[dict[type[Kind], Describe], list[_PartPlan]]:
+    """How to describe all the grids of each kind in a strip, and which of them are each part's."""
     levels, _ = lay_out_levels(family.pyramid, place)
-    corners = levels[["top", "left"]].tolist()
     sparseness = _sparseness(family, place)
-    records: dict[type, list[tuple[float, ...]]] = {EdgeRecipe: [], ColourRecipe: []}
-    sizes = {EdgeRecipe: 0, ColourRecipe: 0}
-    banks: dict[float, int] = {}
-    part_grids = []
-    part_rows = []
+    tasks = defaultdict[type[Kind], list[GridTask]](list)
+    sizes = Counter[type[Kind]]()
+    plans = []
     for part in family.parts:
-        kind = type(part.descriptor)
+        kind = type(part.kind)
         first = sizes[kind]
         grids = []
-        for level, zoom in enumerate(family.pyramid.scales):
-            for grid, offset in _grids(part, family.spacing, place, zoom, sparseness):
-                top = grid.rows.start - corners[level][0]
-                left = grid.cols.start - corners[level][1]
-                where = level, sizes[kind], top, left, *grid.shape[:2], grid.rows.step
-                if isinstance(part.descriptor, EdgeRecipe):
-                    bank = banks.setdefault(offset, len(banks))
-                    records[kind].append((*where, bank, *_turns(part.descriptor, grid)))
-                else:
-                    records[kind].append((*where, *part.descriptor))
+        for level, (zoom, _, _, level_top, level_left, _, _) in enumerate(levels.tolist()):
+            for grid, angle in _grids(part, family.spacing, place, zoom, sparseness):
+                top = grid.rows.start - level_top
+                left = grid.cols.start - level_left
+                tasks[kind].append(GridTask(part.kind, grid, angle, level, sizes[kind], top, left))
                 sizes[kind] += grid.size
                 grids.append(grid)
-        part_grids.append(tuple(grids))
-        part_rows.append(slice(first, sizes[kind]))
-
-    return _Plan(
-        grids=tuple(part_grids),
-        rows=tuple(part_rows),
-        edge_grids=np.array(records[EdgeRecipe], edges.GRID),
-        turn_offsets=tuple(banks),
-        n_edges=sizes[EdgeRecipe],
-        colour_grids=np.array(records[ColourRecipe], colour.GRID),
-        n_colours=sizes[ColourRecipe],
-    )
+        plans.append(_PartPlan(kind, slice(first, sizes[kind]), tuple(grids)))
+    kinds = dict.fromkeys(plan.kind for plan in plans)
+    return {kind: kind.prepare(tasks[kind], sizes[kind]) for kind in kinds}, plans
 
 
 def _sparseness(family: _Family, place: StripPlace) -> float:
@@ -164,26 +126,15 @@ def _grids(
     """
     if zoom not in part.scales:
         return
-    n_turns = part.descriptor.n_turns if isinstance(part.descriptor, EdgeRecipe) else 1
-    n_banks = max(1, n_turns // edges.TURNS)
+    n_turns = part.kind.n_turns
+    n_banks = max(1, n_turns // TURNS)
     crowding = zoom**rules.crowding
     spacing = part.spacing * sparseness * crowding * n_banks**0.5
     step = max(1, round(spacing))
     # Closer than a pixel, descriptors are added by taking several turns at each point.
-    repeats = min(n_turns, edges.TURNS, 2 ** max(0, round(-2 * math.log2(spacing))))
+    repeats = min(n_turns, TURNS, 2 ** max(0, round(-2 * math.log2(spacing))))
     weight = step**2 / repeats / n_banks / crowding**2
     for bank in range(n_banks):
-        rows, cols, side, *_ = place.grid(_kernel_of(part).SIDE, step, zoom, bank * step // n_banks)
+        rows, cols, side, *_ = place.grid(part.kind.side, step, zoom, bank * step // n_banks)
         if rows and cols:
             yield Grid(rows, cols, side, zoom, repeats, weight), 2 * math.pi * bank / n_turns
-
-
-def _turns(recipe: EdgeRecipe, grid: Grid) -> tuple[int, int, int, float]:
-    """The last fields of `edges.GRID`."""
-    step = grid.rows.step
-    first_turn = edges.turn_at(grid.rows.start // step, grid.cols.start // step)
-    return min(recipe.n_turns, edges.TURNS), first_turn, grid.repeats, recipe.floor
-
-
-def _kernel_of(part: PartRecipe) -> ModuleType:
-    return edges if isinstance(part.descriptor, EdgeRecipe) else colour

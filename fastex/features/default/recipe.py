@@ -7,32 +7,18 @@ changing the answers of any model. A descriptor whose arithmetic changes needs a
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ...checks import as_tuple, valid_choice, valid_flag, valid_int, valid_number
+from ...checks import as_tuple, valid_choice, valid_int, valid_number
+from .edges_and_colour import KINDS, Kind
 
 type RecipeData = dict[str, Any]  # Nested dicts, lists, text and numbers.
 
 _SCALES = [1.0, 0.7, 0.5, 0.35, 0.25]  # About half an octave apart.
-_MAX_TURNS = 64
-
-
-class EdgeRecipe(NamedTuple):
-    """Histograms of edges and lines."""
-
-    n_turns: int  # The rotations that are pooled: 2, 4 or a multiple of 8.
-    floor: float  # Added to a patch's mean vote, so that noise on flat ground is not amplified.
-
-
-class ColourRecipe(NamedTuple):
-    """Local statistics of brightness and of two colour differences."""
-
-    is_invariant: bool  # Whether slopes lose their direction.
-    brightness_weight: float  # Lighting moves brightness far more than hue.
 
 
 class PartRecipe(NamedTuple):
     """One local descriptor, how densely it is taken, and what it counts for."""
 
-    descriptor: EdgeRecipe | ColourRecipe
+    kind: Kind
     scales: tuple[float, ...]
     spacing: float  # Pixels between descriptors, at full scale in an image of the usual area.
     share: float  # Of the vector's squared length, relative to the other parts.
@@ -66,7 +52,7 @@ PART_NAMES = ("edges", "turned_edges", "colour")
 
 
 def latest_recipe(rotation_invariant: bool) -> RecipeData:
-    """The recipe that a new fit starts from. The fields of `Recipe` explain its entries."""
+    """The recipe that a new fit starts from. `Recipe` and `KINDS` explain its entries."""
     edges = {
         "descriptor": "edges",
         "floor": 0.15,
@@ -121,19 +107,9 @@ def valid_recipe(data: RecipeData) -> Recipe:
 
 
 def _valid_part(data: Mapping[str, Any]) -> PartRecipe:
-    descriptor: EdgeRecipe | ColourRecipe
-    if valid_choice("descriptor", data["descriptor"], ("edges", "colour")) == "edges":
-        n_turns = valid_int("n_turns", data["n_turns"], 2, _MAX_TURNS)
-        if n_turns % 8 and 8 % n_turns:
-            raise ValueError(f"n_turns must be 2, 4 or a multiple of 8, not {n_turns}")
-        descriptor = EdgeRecipe(n_turns, valid_number("floor", data["floor"], 1e-6, 1e6))
-    else:
-        descriptor = ColourRecipe(
-            valid_flag("is_invariant", data["is_invariant"]),
-            valid_number("brightness_weight", data["brightness_weight"], 0, 1e6),
-        )
+    kind = KINDS[valid_choice("descriptor", data["descriptor"], KINDS)]
     return PartRecipe(
-        descriptor,
+        kind.from_data(data),
         scales=_valid_scales(data["scales"]),
         spacing=valid_number("spacing", data["spacing"], 0.1, 1e4),
         share=valid_number("share", data["share"], 0, 1e6, above=True),
