@@ -31,7 +31,17 @@ NARROW_ERROR = (CELL_ROUNDINGS + 0.5) * 2.0**-16
 _SIDE_WEIGHT = round((2**0.5 - 1) * 2**16)
 
 _ROUNDING_SQUARED = 1e-29  # Relative to the centre's square: all that a flat circle varies by.
-_FIELDS = 3  # Of each sample, in both arrays of `Steps`.
+
+
+def _step_type(real: type, whole: type) -> np.dtype:
+    """One sample of a ray, as a record, so that one pointer reaches all that its loop needs."""
+    places = [("near", np.int64), ("far", np.int64)]  # Of its columns in the copy, from the centre.
+    weights = [("upper", real), ("lower", real), ("ratio", real)]
+    return np.dtype([*places, *weights, ("bit", whole)], align=True)
+
+
+NARROW_STEP = _step_type(np.float32, np.int32)
+WIDE_STEP = _step_type(np.float64, np.int64)
 
 
 class Layout(NamedTuple):
@@ -44,13 +54,6 @@ class Layout(NamedTuple):
     result_stride: int
 
 
-class Steps(NamedTuple):
-    """The samples of some rays, in order. Both arrays are flat."""
-
-    places: Array  # Each sample's two columns in the copy, then its bit.
-    weights: Array
-
-
 class Results(NamedTuple):
     """What is found in a block."""
 
@@ -61,20 +64,20 @@ class Results(NamedTuple):
 
 @helper
 def new_steps(
-    samples: Array, weights: Array, first: int, end: int, layout: Layout, dtype: type
-) -> Steps:
+    samples: Array, weights: Array, first: int, end: int, layout: Layout, step_type: np.dtype
+) -> Array:
     """Place rows `first` to `end` of the arguments of `circles.sampler` in a block's copy."""
-    places = np.empty((end - first) * _FIELDS, np.int64)
-    factors: Array = np.empty((end - first) * _FIELDS, dtype)
+    steps = np.empty(end - first, step_type)
     for row in range(first, end):
-        i = (row - first) * _FIELDS
+        step = steps[row - first]
         start = samples[row, 0] * layout.plane_size + samples[row, 1] * layout.stride
-        places[i] = start + samples[row, 2]
-        places[i + 1] = start + samples[row, 3]
-        places[i + 2] = samples[row, 4]
-        for field in range(_FIELDS):
-            factors[i + field] = weights[row, field]
-    return Steps(places, factors)
+        step.near = start + samples[row, 2]
+        step.far = start + samples[row, 3]
+        step.bit = samples[row, 4]
+        step.upper = weights[row, 0]
+        step.lower = weights[row, 1]
+        step.ratio = weights[row, 2]
+    return steps
 
 
 @functools.cache
@@ -93,7 +96,7 @@ def box_coder(real: type, has_gaps: bool, adds: bool, screens: bool) -> Callable
         planes: Array,
         layout: Layout,
         box: Box,
-        steps: Steps,
+        steps: Array,
         threshold: float,
         slack: float,
         tolerance: float,
@@ -114,7 +117,7 @@ def box_coder(real: type, has_gaps: bool, adds: bool, screens: bool) -> Callable
                 all_totals = zeros
                 closest = surely_below
                 index = 0
-                while index < len(steps.places):
+                while index < len(steps):
                     total, bit, index = _add_ray(planes, centre, layout.stride, steps, index, start)
                     code = simd.select(total >= 0, code | bit, code)
                     if has_gaps:
@@ -140,7 +143,7 @@ def box_coder(real: type, has_gaps: bool, adds: bool, screens: bool) -> Callable
 
 @lean_helper
 def measure_block(
-    planes: Array, layout: Layout, block: Box, steps: Steps, task: int, out: Array
+    planes: Array, layout: Layout, block: Box, steps: Array, task: int, out: Array
 ) -> None:
     """Write the mean magnitude of the differences, or their variance by Welford's updates."""
     zeros = simd.zeros(np.float64, ROWS, _FLOAT64_LANES)
@@ -151,7 +154,7 @@ def measure_block(
             mean = squares = zeros
             n_rays = 0
             index = 0
-            while index < len(steps.places):
+            while index < len(steps):
                 total, _, index = _add_ray(planes, centre, layout.stride, steps, index, start)
                 n_rays += 1
                 change = (simd.absolute(total) if task == MAGNITUDE else total) - mean
@@ -201,34 +204,26 @@ def _lowered(raised: Values, slack: float) -> Values:
 
 @lean_helper
 def _add_ray(
-    planes: Array, centre: int, stride: int, steps: Steps, i: int, total: Values
+    planes: Array, centre: int, stride: int, steps: Array, index: int, total: Values
 ) -> tuple[Values, int, int]:
-    """Add the ray that starts at `i` in the steps. Also return its bit, and where the next is."""
+    """Add the ray whose first step is `index`. Also return its bit, and the next ray's index."""
     while True:
-        total = _add_sample(planes, centre, stride, steps, i, total)
-        bit = steps.places[i + 2]
-        i += _FIELDS
-        if bit:
-            return total, bit, i
-
-
-@lean_helper
-def _add_sample(
-    planes: Array, centre: int, stride: int, steps: Steps, i: int, total: Values
-) -> Values:
-    """Add one tap or cell to the sums of a tile."""
-    near = centre + steps.places[i]
-    far = centre + steps.places[i + 1]
-    upper = simd.load_rows(planes, near, stride, total, 0)
-    if near == far:
-        return simd.fma(upper, steps.weights[i], total)
-    # The compiler sees that all but one of the lower rows are upper rows too.
-    lower = simd.load_rows(planes, near, stride, total, 1)
-    ratio = steps.weights[i + 2]
-    upper = simd.fma(simd.load_rows(planes, far, stride, total, 0), ratio, upper)
-    lower = simd.fma(simd.load_rows(planes, far, stride, total, 1), ratio, lower)
-    total = simd.fma(upper, steps.weights[i], total)
-    return simd.fma(lower, steps.weights[i + 1], total)
+        step = steps[np.uint64(index)]
+        index += 1
+        near = centre + step.near
+        far = centre + step.far
+        if step.near == step.far:
+            total = simd.fma(simd.load_rows(planes, near, stride, total, 0), step.upper, total)
+        else:
+            # The compiler sees that all but one of the lower rows are upper rows too.
+            upper = simd.load_rows(planes, near, stride, total, 0)
+            lower = simd.load_rows(planes, near, stride, total, 1)
+            upper = simd.fma(simd.load_rows(planes, far, stride, total, 0), step.ratio, upper)
+            lower = simd.fma(simd.load_rows(planes, far, stride, total, 1), step.ratio, lower)
+            total = simd.fma(upper, step.upper, total)
+            total = simd.fma(lower, step.lower, total)
+        if step.bit:
+            return total, step.bit, index
 
 
 @lean_helper

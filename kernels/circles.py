@@ -19,11 +19,20 @@ from typing import NamedTuple
 import numpy as np
 
 from . import circle_codes, pattern_tasks, simd
-from .circle_codes import CELL_ROUNDINGS, INT16_LANES, NARROW_ERROR, ROWS, Layout, Results
+from .circle_codes import (
+    CELL_ROUNDINGS,
+    INT16_LANES,
+    NARROW_ERROR,
+    NARROW_STEP,
+    ROWS,
+    WIDE_STEP,
+    Layout,
+    Results,
+)
 from .mappings import relabel
 from .pattern_tasks import COUNT, MAGNITUDE, Box
 from .runtime import Array, Output, helper, kernel, lean_helper
-from .simd import LANES
+from .simd import LANES, Values
 
 # The arithmetic of a `sampler`.
 WIDE = 0  # For the tasks that measure: all in float64.
@@ -110,11 +119,11 @@ def sampler(task: int, arithmetic: int, has_gaps: bool) -> Callable[..., None]:
         if uses_float32:
             narrow = _buffer(copy_size, np.float32, np.nan)  # Zeros would look like ties.
             end = n_narrow if is_split else len(samples)
-            narrow_steps = circle_codes.new_steps(samples, weights, 0, end, layout, np.float32)
+            narrow_steps = circle_codes.new_steps(samples, weights, 0, end, layout, NARROW_STEP)
         if uses_float64:
             wide = _buffer(copy_size if has_wide_rays else 0, np.float64, 0)
             wide_steps = circle_codes.new_steps(
-                samples, weights, n_narrow, len(samples), layout, np.float64
+                samples, weights, n_narrow, len(samples), layout, WIDE_STEP
             )
         mapping_now = mapping
         gap_label = -1
@@ -211,18 +220,30 @@ def _copy(
 ) -> None:
     """Copy a box and its margin from each plane, signed and scaled, then raised by any `slack`."""
     like = simd.load_dense(out, 0, INT16_LANES)
+    width = box.width + 2 * layout.reach
     for plane in range(layout.n_planes):
         source = sources[plane]
         top = source.top + box.top - layout.reach
         left = source.left + box.left - layout.reach
         factor = signs[plane] * gain
+        room = source.pixels.shape[1] - left
+        n_whole = min(width, room - room % INT16_LANES)  # Runs that end inside their row.
         for y in range(box.height + 2 * layout.reach):
-            for x in range(0, box.width + 2 * layout.reach, INT16_LANES):
+            start = plane * layout.plane_size + y * layout.stride
+            for x in range(0, n_whole, INT16_LANES):
+                run = simd.load_like(source.pixels, (top + y, left + x), like)
+                _store_scaled(out, start + x, run, factor, slack)
+            for x in range(simd.padded(n_whole, INT16_LANES), width, INT16_LANES):
                 run = simd.load_onward(source.pixels, (top + y, left + x), like)
-                values = simd.cast(run, out.dtype) * factor
-                if slack is not None:
-                    values = simd.fma(simd.absolute(values), slack, values)
-                simd.store(out, plane * layout.plane_size + y * layout.stride + x, values)
+                _store_scaled(out, start + x, run, factor, slack)
+
+
+@lean_helper
+def _store_scaled(out: Array, place: int, run: Values, factor: float, slack: float | None) -> None:
+    values = simd.cast(run, out.dtype) * factor
+    if slack is not None:
+        values = simd.fma(simd.absolute(values), slack, values)
+    simd.store(out, place, values)
 
 
 @lean_helper

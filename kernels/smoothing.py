@@ -36,7 +36,6 @@ def smooth(source: Array, taps: Array, spacing: int, centre: int, has_gaps: bool
 def _smoother(has_gaps: bool) -> Callable[..., None]:
     @kernel
     def smooth(source: Array, taps: Array, spacing: int, centre: int, out: Output) -> None:
-        pixels = source.reshape(-1)
         height, width = out.shape
         span = (len(taps) - 1) * spacing
         block_width = simd.padded(min(width, max(_BLOCK_WIDTH, 4 * span)), _RUN)
@@ -56,21 +55,18 @@ def _smoother(has_gaps: bool) -> Callable[..., None]:
                 for top in range(phase - span, height, spacing):
                     newest = _rotate(rows)
                     for x in range(0, n_cols + span, _RUN):
-                        simd.store(
-                            ring,
-                            newest + x,
-                            _read(pixels, (top + span) * source.shape[1] + left + x),
-                        )
+                        simd.store(ring, newest + x, _read(source, top + span, left + x, own))
                     if top < 0:  # The ring is not full yet.
                         continue
                     for x in range(0, n_cols + span, _RUN):
                         if has_gaps:
-                            own = _read(pixels, (top + centre) * source.shape[1] + left + x)
+                            own = _read(source, top + centre, left + x, own)
                         simd.store(line, x, _filter(ring, x, rows, taps, has_gaps, own))
                     for x in range(0, n_cols, _RUN):
                         if has_gaps:
                             own = simd.load_like(line, x + centre, own)
-                        _write(out, top, left + x, _filter(line, x, cols, taps, has_gaps, own))
+                        values = _filter(line, x, cols, taps, has_gaps, own)
+                        simd.store_clipped(out, (top, left + x), values)
 
     return smooth
 
@@ -99,16 +95,8 @@ def _filter(
 
 
 @lean_helper
-def _read(flat: Array, start: int) -> Values:
+def _read(source: Array, y: int, x: int, like: Values) -> Values:
     """A run of pixels. Those past a row's end are the next row's, or zeros."""
-    if start + _RUN <= len(flat):
-        return simd.cast(simd.load_tile(flat, start, 1, _COLS), np.float64)
-    return simd.cast(simd.load_clipped(flat, start, 1, _COLS), np.float64)
-
-
-@lean_helper
-def _write(out: Array, y: int, x: int, values: Values) -> None:
-    if x + _RUN <= out.shape[1]:
-        simd.store(out, (y, x), values)
-    else:
-        simd.store_clipped(out, (y, x), values)
+    if x + _RUN <= source.shape[1]:
+        return simd.cast(simd.load_like(source, (y, x), like), np.float64)
+    return simd.cast(simd.load_onward(source, (y, x), like), np.float64)
