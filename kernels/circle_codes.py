@@ -118,7 +118,8 @@ def box_coder(real: type, has_gaps: bool, adds: bool, screens: bool) -> Callable
                 closest = surely_below
                 index = 0
                 while index < len(steps):
-                    total, bit, index = _add_ray(planes, centre, layout.stride, steps, index, start)
+                    total, index = _add_ray(planes, centre, layout.stride, steps, index, start)
+                    bit = steps[np.uint64(index - 1)].bit
                     code = simd.select(total >= 0, code | bit, code)
                     if has_gaps:
                         all_totals += total
@@ -155,7 +156,7 @@ def measure_block(
             n_rays = 0
             index = 0
             while index < len(steps):
-                total, _, index = _add_ray(planes, centre, layout.stride, steps, index, start)
+                total, index = _add_ray(planes, centre, layout.stride, steps, index, start)
                 n_rays += 1
                 change = (simd.absolute(total) if task == MAGNITUDE else total) - mean
                 mean = simd.fma(change, 1 / n_rays, mean)
@@ -205,8 +206,8 @@ def _lowered(raised: Values, slack: float) -> Values:
 @lean_helper
 def _add_ray(
     planes: Array, centre: int, stride: int, steps: Array, index: int, total: Values
-) -> tuple[Values, int, int]:
-    """Add the ray whose first step is `index`. Also return its bit, and the next ray's index."""
+) -> tuple[Values, int]:
+    """Add the ray whose first step is `index`. Also return the next ray's."""
     while True:
         step = steps[np.uint64(index)]
         index += 1
@@ -223,7 +224,7 @@ def _add_ray(
             total = simd.fma(upper, step.upper, total)
             total = simd.fma(lower, step.lower, total)
         if step.bit:
-            return total, step.bit, index
+            return total, index
 
 
 @lean_helper

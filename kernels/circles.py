@@ -35,14 +35,15 @@ from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES, Values
 
 # The arithmetic of a `sampler`.
-WIDE = 0  # For the tasks that measure: all in float64.
+WIDE = 0  # All in float64, for the tasks that measure.
 SCREENED = 1  # In float32, and again in float64 for each tile that comes close to a tie.
-SPLIT = 2  # For 8-bit pixels: float32 for the rays on which they come that close only by tying.
+SPLIT = 2  # For short integers: float32 for the rays on which they come that close only by tying.
 SQUARE = 3  # For 8-bit pixels and eight points at radius 1: all in int16.
 
 _BLOCK_WIDTH = 256  # So that the rows which a tile reads stay in the first cache.
 _BLOCK_PIXELS = 8192  # Enough that little of a copy is margin.
 _DOUBTFUL_SHARE = 4  # Once one tile in this many is doubtful, screening stops for the call.
+_LEAST_SCREENED = 4096  # Fewer pixels of one plane, which may well tie, don't repay the attempt.
 _HEADROOM = 2.0**-3  # Scaled by this, no sum of finite pixels overflows.
 _FLOAT32_ROUNDING = 2.0**-24
 _FLOAT32_RANGE = 1e-30, 1e30  # Inside this, float32 neither overflows nor loses digits.
@@ -113,11 +114,12 @@ def sampler(task: int, arithmetic: int, has_gaps: bool) -> Callable[..., None]:
         )
         values, gaps, doubts = results
         has_wide_rays = n_narrow < len(samples)
-        screening_pays = is_screened
+        screening_pays = is_screened and (len(signs) > 1 or height * width >= _LEAST_SCREENED)
         if uses_int16:
             pixels = _buffer(copy_size, np.int16, 0)
         if uses_float32:
-            narrow = _buffer(copy_size, np.float32, np.nan)  # Zeros would look like ties.
+            narrow_size = copy_size if is_split or screening_pays else 0
+            narrow = _buffer(narrow_size, np.float32, np.nan)  # Zeros would look like ties.
             end = n_narrow if is_split else len(samples)
             narrow_steps = circle_codes.new_steps(samples, weights, 0, end, layout, NARROW_STEP)
         if uses_float64:

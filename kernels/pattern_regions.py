@@ -52,3 +52,30 @@ def count_by_owner(labels: Array, owners: Array, first_bin: int, counts: Output)
         for x in range(labels.shape[1]):
             if owners[y, x] > 0 and labels[y, x] >= 0:
                 counts[np.uint64(owners[y, x] - 1), np.uint64(first_bin + labels[y, x])] += 1
+
+
+@kernel
+def sum_by_owner(magnitudes: Array, centres: Array, owners: Array, totals: Output) -> None:
+    """Add each magnitude but NaN, its centre, and 1, to the row of `totals` at its owner."""
+    for y in range(owners.shape[0]):
+        for x in range(owners.shape[1]):
+            owner = np.uint64(owners[y, x])
+            if owner and not np.isnan(magnitudes[y, x]):
+                totals[owner, 0] += magnitudes[y, x]
+                totals[owner, 1] += centres[y, x]
+                totals[owner, 2] += 1
+
+
+@kernel
+def gather_values(
+    pixels: Array, numbers: Array, chosen: Array, boxes: Array, values: Output, ends: Output
+) -> None:
+    """Lay the pixels but NaN of each of the `chosen` regions in a run, and write where it ends."""
+    end = 0
+    for index in range(len(chosen)):
+        for y in range(boxes[index, 0], boxes[index, 1]):
+            for x in range(boxes[index, 2], boxes[index, 3]):
+                if numbers[y, x] == chosen[index] + 1 and not np.isnan(pixels[y, x]):
+                    values[end] = pixels[y, x]
+                    end += 1
+        ends[index] = end

@@ -69,18 +69,19 @@ def count_block(labels: Array, stride: int, block: Box, counts: Array) -> None:
 def add_counts(counts: Array, n_points: int, mapping: int, table: Array, out: Array) -> None:
     """Add the copies to ``out[0]``, with any mapping that has been put off."""
     n_bins = counts.shape[1] - 1
+    for copy in range(1, len(counts)):
+        for label in range(n_bins):
+            counts[0, label] += counts[np.uint64(copy), label]
     if mapping_before_counting(n_points, mapping) == mapping:
-        for copy in range(len(counts)):
-            for label in range(n_bins):
-                out[0, label] += counts[copy, label]
+        for label in range(n_bins):
+            out[0, label] += counts[0, label]
         return
     labels = np.empty(simd.padded(n_bins, LANES), np.uint32)
     for code in range(len(labels)):
         labels[code] = code
     relabel(labels, len(labels), n_points, mapping, table)
-    for copy in range(len(counts)):
-        for code in range(n_bins):
-            out[0, labels[code]] += counts[copy, code]
+    for code in range(n_bins):
+        out[0, labels[code]] += counts[0, code]
 
 
 @lean_helper

@@ -21,19 +21,13 @@ _COLS = min(4, 32 // simd.LANES)  # Enough sums at once to hide the latency of e
 _RUN = _COLS * simd.LANES
 
 
-def smooth(source: Array, taps: Array, spacing: int, centre: int, has_gaps: bool) -> Array:
-    """Return float64 ``out[y, x] = Σ taps[i] taps[j] source[y + i·spacing, x + j·spacing]``.
-
-    The pixel that an output stands for lies `centre` further down and right.
-    """
-    span = (len(taps) - 1) * spacing
-    out = np.empty((source.shape[0] - span, source.shape[1] - span))
-    _smoother(has_gaps)(source, taps, spacing, centre, out)
-    return out
-
-
 @functools.cache
-def _smoother(has_gaps: bool) -> Callable[..., None]:
+def smoother(has_gaps: bool) -> Callable[..., None]:
+    """Return the kernel for ``out[y, x] = Σ taps[i] taps[j] source[y + i·spacing, x + j·spacing]``.
+
+    `out` is float64. The pixel that an output stands for lies `centre` further down and right.
+    """
+
     @kernel
     def smooth(source: Array, taps: Array, spacing: int, centre: int, out: Output) -> None:
         height, width = out.shape

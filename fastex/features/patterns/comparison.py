@@ -31,7 +31,7 @@ class Levels(NamedTuple):
     planes: dict[int, tuple[Array, int]]
     has_gaps: bool
     rounding: float
-    is_eight_bit: bool  # Whether level 0 holds 8-bit values, even if it is float for its gaps.
+    n_bytes: int  # Of level 0's integers, even if it is float for its gaps. Otherwise zero.
 
 
 class Comparison:
@@ -112,13 +112,14 @@ class Comparison:
             first = np.asarray(first, np.float64)
             second = np.asarray(second, np.float64)
 
+        reads_short_integers = self._levels[0] == 0 and levels.n_bytes in (1, 2)
         if task >= MAGNITUDE:
             arithmetic = circles.WIDE
         elif self._is_square and first.dtype.char == "B":
             arithmetic = circles.SQUARE
-        elif levels.is_eight_bit and self._levels[0] == 0 and self._rays.eight_bit_plan.n_narrow:
+        elif reads_short_integers and self._rays.split_plan(levels.n_bytes).n_narrow:
             arithmetic = circles.SPLIT
-            plan = self._rays.eight_bit_plan
+            plan = self._rays.split_plan(levels.n_bytes)
         else:
             arithmetic = circles.SCREENED
 

@@ -9,6 +9,7 @@ import numpy as np
 from ...image.checked import CheckedImage
 from ...image.pixels import grey_pixels
 from ...image.region_set import RegionSet
+from ...kernels.pattern_regions import sum_by_owner
 from ...kernels.pattern_tasks import CODE, MAGNITUDE, Box
 from ...kernels.runtime import sum_ranges
 from ...typing import Array
@@ -58,22 +59,17 @@ def region_means(
     """The means over each region's own circles, by its number. Number 0 is of no use."""
     coder = _difference_coder(n_points, radius)
     height, width = image.shape
-    length = len(regions.boxes) + 1
-    totals = np.zeros((3, length))
-    n_rows = coder.strip_rows(width)
-    for top in range(0, height, n_rows):
-        ((_, levels, box),) = coder.inner_boxes(image, top, min(top + n_rows, height))
+
+    def strip_totals(top: int, bottom: int) -> Array:
+        ((_, levels, box),) = coder.inner_boxes(image, top, bottom)
         magnitudes, centres = _measures(coder, levels, box)
         owners = circle_owners(regions, coder.maps[0], top, box)
-        if levels.has_gaps:
-            owners[np.isnan(magnitudes)] = 0
-        numbers = owners.reshape(-1).astype(np.intp)
-        totals[0] += np.bincount(numbers, magnitudes.reshape(-1), length)
-        totals[1] += np.bincount(numbers, centres.reshape(-1), length)
-        totals[2] += np.bincount(numbers, minlength=length)
-    totals[:, 0] = 0
-    magnitude, centre = totals[:2] / np.maximum(totals[2], 1)
-    return CircleMeans(magnitude, centre)
+        totals = np.zeros((len(regions.boxes) + 1, 3))
+        sum_by_owner(magnitudes, np.ascontiguousarray(centres), owners, totals)
+        return totals
+
+    magnitude, centre, count = sum_ranges(strip_totals, height, coder.strip_rows(width)).T
+    return CircleMeans(magnitude / np.maximum(count, 1), centre / np.maximum(count, 1))
 
 
 def signed_difference(

@@ -57,6 +57,7 @@ class Rays:
         self._may_scale = only_signs and len(terms) == 1
         self.n_taps = sum(len(self._taps(term, p)) for term in terms for p in range(n_points))
         self.plan = self._plan(narrow=[])
+        self._split_plans: dict[int, Plan] = {}
 
     @functools.cached_property
     def footprint(self) -> Array:
@@ -66,16 +67,21 @@ class Rays:
             offsets.update(self._taps(term, point))
         return np.array(sorted(offsets), np.int64) * self._spacing
 
-    @functools.cached_property
-    def eight_bit_plan(self) -> Plan:
-        """The plan for 8-bit pixels, with the rays that float32 decides exactly put first."""
+    def split_plan(self, n_bytes: int) -> Plan:
+        """The plan for integers of 1 or 2 bytes, with the rays that float32 decides put first."""
+        if n_bytes not in self._split_plans:
+            self._split_plans[n_bytes] = self._split(n_bytes)
+        return self._split_plans[n_bytes]
+
+    def _split(self, n_bytes: int) -> Plan:
         term = self._terms[0]
         if not self._may_scale or term.sign < 0:
             return self.plan
         narrow = []
         for point in range(self._n_points):
-            weights = sorted(self._taps(term, point).values())
-            if _eight_bit_gap(tuple(weights)) > 2 * NARROW_ERROR:
+            weights = tuple(sorted(self._taps(term, point).values()))
+            is_one_pixel = len(weights) == 1
+            if is_one_pixel or (n_bytes == 1 and _eight_bit_gap(weights) > 2 * NARROW_ERROR):
                 narrow.append(point)
         if len(narrow) < _LEAST_NARROW_SHARE * self._n_points:
             return self.plan
@@ -87,7 +93,7 @@ class Rays:
         weights = []
         n_narrow = longest_ray = 0
         for point in narrow + wide:
-            ray = self._samples(point)
+            ray = self._samples(point, is_narrow=point in narrow)
             bits = [0] * (len(ray) - 1) + [1 << point % 32]  # Only measures have more points.
             places += [(*sample.place, bit) for sample, bit in zip(ray, bits, strict=True)]
             weights += [sample.weights for sample in ray]
@@ -101,12 +107,15 @@ class Rays:
             longest_ray=longest_ray,
         )
 
-    def _samples(self, point: int) -> list[_Sample]:
+    def _samples(self, point: int, is_narrow: bool) -> list[_Sample]:
         """One ray's cells and lone taps."""
         samples = []
         for plane, term in enumerate(self._terms):
             taps = self._taps(term, point)
-            if len(term.radii) == 1 and len(taps) == 4 and self._spacing == 1:
+            # A cell is quicker than its three taps beside the centre. But they are what was proved
+            # exact in float32, and on a tiny circle the centre's slack would swamp their sum.
+            fewest_taps = 3 if term.radii[0] >= 1 and not is_narrow else 4
+            if len(term.radii) == 1 and len(taps) >= fewest_taps and self._spacing == 1:
                 samples.append(_cell(plane, *self._around(term.radii[0], point)))
                 continue
             for (row, col), weight in taps.items():

@@ -21,7 +21,7 @@ from .comparison import Comparison
 from .completed import CircleMeans, CompletedMap, circle_means, region_means, signed_difference
 from .histograms import CircleHistograms, describe_by
 from .parameters import Grid, LabelMapping, valid_grid
-from .regions import region_histograms
+from .regions import region_histograms, tame_regions
 
 _JUST_UNDER = 1 - 1e-15  # A difference that equals a threshold reaches it, despite rounding.
 _FLAT = 1e-12  # A contrast under this share of the brightest pixel is rounding alone.
@@ -129,9 +129,10 @@ class LTP(CircleHistograms):
             return np.append(describe_by(Coder(_at(sides, threshold)), image, grid), threshold)
 
         def describe_regions(image: CheckedImage, regions: RegionSet) -> Array:
-            if _may_have_wild_pixels(image) or not settled._describes_all_at_once(image, regions):
+            if not settled._describes_all_at_once(image, regions):
                 return describe_each_region(describe, n_features + 1, image, regions)
-            thresholds = region_means(image, regions, n_points, radius).magnitude / 2
+            tame = tame_regions(image, regions)
+            thresholds = region_means(tame, regions, n_points, radius).magnitude / 2
             out = np.empty((len(regions.boxes), n_features + 1), np.float32)
             out[:, :-1] = region_histograms(
                 Coder(sides), image, regions, adapt=lambda numbers: _at(sides, thresholds[numbers])
@@ -238,12 +239,10 @@ class CLBP(CircleHistograms):
         ]
         return Coder(maps, convert=grey_pixels)
 
-    def _describes_all_at_once(self, image: CheckedImage, regions: RegionSet) -> bool:
-        return not _may_have_wild_pixels(image) and super()._describes_all_at_once(image, regions)
-
     def _region_histograms(self, image: CheckedImage, regions: RegionSet) -> Array:
         circles = self._circles()
-        means = [region_means(image, regions, n_points, radius) for n_points, radius in circles]
+        tame = tame_regions(image, regions)
+        means = [region_means(tame, regions, n_points, radius) for n_points, radius in circles]
 
         def adapt(numbers: Array) -> list[CompletedMap]:
             maps = []
@@ -263,8 +262,3 @@ def _contrast(image: CheckedImage, n_points: int, radius: float) -> float:
 def _at(sides: list[Comparison], threshold: float | Array) -> list[Comparison]:
     lowered = threshold * _JUST_UNDER
     return [side.at(lowered) for side in sides]
-
-
-def _may_have_wild_pixels(image: CheckedImage) -> bool:
-    """If so, each region must be cut out to find its own."""
-    return image.array.itemsize > 1

@@ -11,7 +11,7 @@ from ...image.borders import extended
 from ...image.checked import BORDERS, CheckedImage, valid_image
 from ...image.pixels import Conversion, gapped_pixels, grey_pixels, strip_height
 from ...kernels.runtime import map_ranges
-from ...kernels.smoothing import smooth
+from ...kernels.smoothing import smoother
 from ...typing import Array
 from .comparison import Levels
 from .parameters import Border, Wavelet, valid_filter, valid_levels
@@ -112,9 +112,26 @@ class Cascade:
         strip = extended(image, top, bottom, before, self.after + margin, border)
         plane, has_gaps = gapped_pixels(strip, convert)
         planes = {0: (plane, before)}
-        for level in range(1, self.depth + 1):
-            centre = self._before[level] - self._before[level - 1]
-            plane = smooth(plane, self._taps, 2 ** (level - 1), centre, has_gaps)
-            planes[level] = plane, before - self._before[level]
-        is_eight_bit = image.array.itemsize == 1 and image.array.ndim == 2
-        return Levels(planes, has_gaps, image.rounding, is_eight_bit)
+        if self.depth:
+            for level, out in enumerate(self._empty_levels(plane.shape), start=1):
+                centre = self._before[level] - self._before[level - 1]
+                smoother(has_gaps)(plane, self._taps, 2 ** (level - 1), centre, out)
+                plane = out
+                planes[level] = plane, before - self._before[level]
+        is_whole = image.array.dtype.kind != "f" and image.array.ndim == 2
+        return Levels(planes, has_gaps, image.rounding, image.array.itemsize if is_whole else 0)
+
+    def _empty_levels(self, shape: tuple[int, ...]) -> list[Array]:
+        """Room for every level but 0, which has this shape.
+
+        They share one block, since malloc would hand several back to the system after each strip.
+        """
+        height, width = shape
+        block = np.empty((self.depth, height * width))
+        levels = []
+        for level, room in enumerate(block, start=1):
+            span = (len(self._taps) - 1) * (2**level - 1)
+            n_rows = height - span
+            n_cols = width - span
+            levels.append(room[: n_rows * n_cols].reshape(n_rows, n_cols))
+        return levels
