@@ -38,6 +38,8 @@ def _chunk_type(pixel_type: np.dtype, table_type: np.dtype) -> SumType:
 @functools.cache
 def _integrator(pixel_type: np.dtype, table_type: np.dtype) -> Callable[..., None]:
     chunk_type = _chunk_type(pixel_type, table_type)
+    is_exact = table_type.kind != "f"
+    start_row = _OWN if is_exact else _ABOVE  # Integers round nothing, so need not be kept apart.
 
     @kernel
     def integrate(pixels: Array, valid: Array, above: Array, out: Output) -> None:
@@ -45,19 +47,19 @@ def _integrator(pixel_type: np.dtype, table_type: np.dtype) -> Callable[..., Non
         flat = out.ravel()
         work = simd.aligned_zeros(2, simd.padded(width, CHUNK), out.dtype)
         for x in range(width):
-            work[_ABOVE, x] = above[x + 1]
+            work[start_row, x] = above[x + 1]
 
         for y in range(height):
             row = y - height + len(out)
             carry = simd.zeros(out.dtype, 1, CHUNK)
             for x in range(0, width, CHUNK):
                 values = simd.cast(_counted(pixels, valid, y, x), chunk_type)
-                running = simd.cast(simd.running_sums(values), out.dtype)
-                own = simd.load_like(work, (_OWN, x), running) + (running + carry)
+                running = carry + simd.cast(simd.running_sums(values), out.dtype)
+                own = simd.load_like(work, (_OWN, x), running) + running
                 simd.store(work, (_OWN, x), own)
-                carry += simd.repeat_last(running)
+                carry = simd.repeat_last(running)
                 if row >= 0:
-                    entries = own + simd.load_like(work, (_ABOVE, x), own)
+                    entries = own if is_exact else own + simd.load_like(work, (_ABOVE, x), own)
                     store_next(flat, row * (width + 1) + x + 1, entries)
             if row >= 0:
                 out[row, 0] = 0
