@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 
 import fastex
-from fastex.features.names import FEATURES, make_features
+from fastex.features.registry import FEATURES, make_features
 
 from . import peers, sets
 from .sets import BRODATZ, KTH, OUTEX, WANG

@@ -16,7 +16,7 @@ lazy import mahotas
 
 import fastex
 from fastex.cli.main import run
-from fastex.features.names import FEATURES
+from fastex.features.registry import FEATURES
 
 from . import peers, photos
 from .timing import best_times, figure, header, machine, one_thread, row

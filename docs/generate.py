@@ -12,6 +12,12 @@ lazy from bench import photos
 lazy from fastex.cli.main import run
 
 DOCS = Path(__file__).parent
+# Methods that fastex's packages call on each other, and that neither users nor subclasses need.
+_BETWEEN_PACKAGES = set(
+    "band_numbers band_scales check_learnt check_scale check_state evaluation_measure fit_bands "
+    "fit_plane for_parts_of learn_vocabulary misses_colour product_mapper row_measurer "
+    "search_settings tabulate".split()
+)
 
 
 def _entry(title, item, level):
@@ -39,6 +45,7 @@ def api_reference():
                 and inspect.isroutine(member)
                 and member.__doc__
                 and "_request" not in method
+                and method not in _BETWEEN_PACKAGES
             ):
                 entries.append(_entry(f"{name}.{method}", member, 3))
     return "\n".join(entries)

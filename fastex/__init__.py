@@ -17,6 +17,7 @@ lazy from .features.dmd.descriptor import MicroBlockDifferences
 lazy from .features.dmd.differences import dmd
 lazy from .features.dmd.pattern import DMDPattern
 lazy from .features.dmd.transformer import DMDFisher
+lazy from .features.fisher_features import DescriptorFisher
 lazy from .features.glcm.functions import glcm, haralick
 lazy from .features.glcm.transformer import GLCM
 lazy from .features.patterns.lbp import lbp, lbp_histogram
@@ -30,9 +31,9 @@ lazy from .features.patterns.transformers import (
     RadialMeanLBP,
 )
 lazy from .features.patterns.wavelets import swt_approximations
-lazy from .features.pooled import DescriptorFisher
 lazy from .features.protocol import TextureTransformer
 lazy from .features.table import TextureTable
+lazy from .image.checked import CheckedImage, NothingCounts
 lazy from .io.folders import load_folder
 lazy from .io.labels import read_labels
 lazy from .io.reading import read_image
@@ -57,6 +58,7 @@ __all__ = [
     "LBP",
     "LTP",
     "MRRD",
+    "CheckedImage",
     "DMDFisher",
     "DMDPattern",
     "DescriptorFisher",
@@ -68,6 +70,7 @@ __all__ = [
     "LinearSVM",
     "LocalDescriptor",
     "MicroBlockDifferences",
+    "NothingCounts",
     "PyramidLBP",
     "RadialDifferenceLBP",
     "RadialMeanLBP",

@@ -7,7 +7,7 @@ invariant form, the slope's size and the middle's excess over the rest take the 
 import numpy as np
 
 from . import simd
-from .pyramid import plane_of
+from .pyramid import GRID_PLACE, plane_of
 from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
@@ -17,10 +17,7 @@ _MEASURES = 4
 LENGTH = _PLANES * _MEASURES
 
 # A grid of patches on one level, and its first row of the output.
-GRID = np.dtype(
-    [(name, np.int64) for name in ("level", "start", "top", "left", "n_rows", "n_cols", "step")]
-    + [("is_invariant", np.int64), ("brightness_weight", np.float64)]
-)
+GRID = np.dtype([*GRID_PLACE, ("is_invariant", np.int64), ("brightness_weight", np.float64)])
 
 _NOISE = 0.01  # A variance, in units of contrast, below which blocks count as flat alike.
 _MIDDLE, _VARIANCE, _NORTH, _SOUTH, _WEST, _EAST = range(6)  # What is kept of a patch's blocks.

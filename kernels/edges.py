@@ -17,6 +17,7 @@ import functools
 import numpy as np
 
 from . import simd
+from .pyramid import GRID_PLACE
 from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
@@ -29,7 +30,7 @@ LENGTH = _CELLS * _CHANNELS
 # A grid of patches on one level, and its first row of the output. Neighbouring points take
 # different ones of `n_turns`, and `floor` is added to the mean vote that divides.
 GRID = np.dtype(
-    [(name, np.int64) for name in ("level", "start", "top", "left", "n_rows", "n_cols", "step")]
+    GRID_PLACE
     + [(name, np.int64) for name in ("bank", "n_turns", "first_turn", "repeats")]
     + [("floor", np.float64)]
 )

@@ -14,7 +14,7 @@ _FLOAT32_POINTS = 4096  # So many can be summed in float32 before its rounding s
 @kernel
 def add_moments(
     values: Array,
-    counts: Array,
+    is_counted: Array,
     runs: Array,
     axes: Array,
     centre: Array,
@@ -28,9 +28,9 @@ def add_moments(
     """Add Σγz and Σγ(z² − 1) to flat float64 `out`, (2·K·D,). Return how many descriptors count.
 
     Each row of `runs` has the number and the weight of the next float32 `values`. Those that are
-    False in `counts` are passed over, unless that is empty. `axes` are from `projection.pack`, or
-    empty, and the next four from `mixture.pack`. The result is −1 if a descriptor is not finite, or
-    is out of float32's range.
+    False in `is_counted` are passed over, unless that is empty. `axes` are from `projection.pack`,
+    or empty, and the next four from `mixture.pack`. The result is −1 if a descriptor is not finite,
+    or is out of float32's range.
     """
     totals = out.reshape(2, -1, n_dims)
     block = mixture.new_block(n_dims, len(biases))
@@ -48,7 +48,7 @@ def add_moments(
             while position >= run_end:
                 run += 1
                 run_end += int(runs[run, 0])
-            if not len(counts) or counts[position]:
+            if not len(is_counted) or is_counted[position]:
                 for d in range(0, values.shape[1], simd.LANES):
                     some = simd.load_clipped(values, (position, d), 1, 1)
                     simd.store_clipped(gathered, (size, d), some)

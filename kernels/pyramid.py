@@ -17,6 +17,11 @@ LEVEL = np.dtype(
     [("zoom", np.float64)]
     + [(name, np.int64) for name in ("start", "n_planes", "top", "left", "height", "width")]
 )
+# How each descriptor kernel's record of a grid begins: its level, its first row of the output, and
+# its patches within that level's piece.
+GRID_PLACE = [
+    (name, np.int64) for name in ("level", "start", "top", "left", "n_rows", "n_cols", "step")
+]
 SPARE_VALUES = 2 * simd.LANES  # After the last plane, so that a vector may run on past any row.
 
 _LARGEST = 1e9  # In units of contrast. The squares of larger values could overflow float32.
@@ -85,7 +90,7 @@ def _taps(start: int, length: int, zoom: float, source_start: int, source_length
     for i in range(length):
         low = (start + i) / zoom
         high = (start + i + 1) / zoom
-        first = int(low + _ROUNDING)
+        first = max(int(low + _ROUNDING), source_start)  # Rounding may put it just before.
         firsts[i] = first - source_start
         for tap in range(min(n_taps, source_start + source_length - first)):
             cover = min(first + tap + 1, high) - max(first + tap, low)

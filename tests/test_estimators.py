@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.utils import estimator_checks as checks
 
 import fastex
-from fastex.features.names import FEATURES
+from fastex.features.registry import FEATURES
 
 IMAGES, LABELS = labelled_tiles(4)
 

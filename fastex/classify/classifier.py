@@ -10,8 +10,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import valid_classes, valid_jobs
-from ..features.models import FeatureModel, fit_vectors, vector_batches
-from ..features.names import FeaturesLike, make_features
+from ..features.feature_model import FeatureModel, fit_vectors, vector_batches
+from ..features.registry import FeaturesLike, make_features
 from ..kernels.runtime import limit_threads
 from ..maps.preparing import open_raster
 from ..maps.texture_map import WindowMap
@@ -38,7 +38,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
 
     Parameters
     ----------
-    features : str or transformer
+    features : str, transformer or LocalDescriptor
         "default" (`TextureEmbedding`), another name such as "dmd", or any transformer of images,
         such as ``DMDFisher(step=2)``.
     classifier : "svm", "forest" or classifier, optional

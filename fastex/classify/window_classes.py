@@ -1,7 +1,7 @@
 """From the features of a map's windows to each window's class."""
 
 import functools
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -9,12 +9,18 @@ from ..maps.block_job import Reduction
 from ..typing import Array
 
 
+class FittedClassifier(Protocol):
+    classes_: Array
+
+    def predict(self, X: Array, /) -> Array: ...
+
+
 @runtime_checkable
 class MayBeLinear(Protocol):
     def hyperplanes(self) -> tuple[Array, Array] | None: ...
 
 
-def class_reduction(classifier: Any) -> Reduction:
+def class_reduction(classifier: FittedClassifier) -> Reduction:
     """What gives each window its position in a fitted classifier's `classes_`, or NaN."""
     if isinstance(classifier, MayBeLinear) and (planes := classifier.hyperplanes()):
         directions, offsets = planes
@@ -28,7 +34,7 @@ def _highest(offsets: Array, products: Array) -> Array:
     return numbers
 
 
-def _predicted(classifier: Any, vectors: Array) -> Array:
+def _predicted(classifier: FittedClassifier, vectors: Array) -> Array:
     numbers = np.full((*vectors.shape[:2], 1), np.nan, np.float32)
     counts = ~np.isnan(vectors[..., 0])
     if counts.any():

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator
 
 from ..classify.choices import make_classifier
 from ..classify.classifier import TextureClassifier
-from ..features.names import make_features
 from ..features.protocol import ImageEstimator, TextureTransformer
+from ..features.registry import make_features
 from ..saving.storage import load
 from ..search.index import TextureIndex
 from .options import BandChoice, ModelOptions

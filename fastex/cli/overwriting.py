@@ -10,7 +10,7 @@ lazy import numpy as np
 lazy import tifffile
 lazy from PIL import Image
 
-lazy from ..features.names import are_feature_columns
+lazy from ..features.registry import are_feature_columns
 lazy from ..io.arrays import is_zarr
 lazy from ..saving.storage import stored_tag
 

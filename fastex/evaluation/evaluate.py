@@ -12,8 +12,9 @@ from ..features.protocol import ImageEstimator
 from ..kernels.runtime import limit_threads
 from ..streaming.sequences import valid_images
 from ..typing import Images, Seed
+from .accuracy import Accuracy
 from .copies import find_copies, find_originals
-from .measures import Dataset, Run, measure_of
+from .measure import Dataset, HasMeasure, Run
 from .splits import SplitOptions
 
 _CONFLICTS_NAMED = 20  # A longer warning would not be read.
@@ -86,7 +87,7 @@ def evaluate(
     >>> result.accuracy, result.protocol
     (1.0, '2 stratified folds')
     """
-    measure = measure_of(model)
+    measure = model.evaluation_measure() if isinstance(model, HasMeasure) else Accuracy()
     images = valid_images(X)
     labels = measure.image_labels(y, len(images))
     generator = valid_generator(random_state)

@@ -18,6 +18,7 @@ from ..intensity.mismatch import check_scale
 from ..intensity.scale import Scale, valid_scale
 from ..io.bands import Layout, valid_channel, valid_layout
 from ..kernels.runtime import limit_threads
+from ..local.descriptor import LocalDescriptor
 from ..streaming.sequences import ImageSequence, valid_images
 from ..typing import Array, ChannelChoice, Images, Transformer
 from .mappers import (
@@ -178,10 +179,13 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     # What a subclass gives.
 
     def describer(self) -> Describer:
-        """Check the parameters, and return a function from one plane to its vector.
+        """Check the parameters, and prepare to describe planes.
 
-        The function must be safe in threads. It raises `NothingCounts` if there is nothing to
-        describe.
+        Returns
+        -------
+        callable
+            From a `CheckedImage` to its vector. It must be safe in threads, and raise
+            `NothingCounts` if there is nothing to describe.
         """
         raise NotImplementedError
 
@@ -190,8 +194,15 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         raise NotImplementedError
 
     def learn(self, images: ImageSequence, y: ArrayLike | None) -> None:
-        """Learn from one plane of each image, into attributes whose names end in an underscore."""
-        raise NotImplementedError
+        """Learn from one plane of each image, into attributes whose names end in an underscore.
+
+        Parameters
+        ----------
+        images : ImageSequence
+            ``images.map(description, job)`` gives each ``job(index, plane)``, from many threads.
+        y : (n_images,) array, or None
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a learn method, or learns = False")
 
     # What a subclass may give, to be faster or to do more.
 
@@ -229,6 +240,17 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     def needs_sample(self, dtype: np.dtype) -> bool:
         """Return whether `mapper` needs pieces of an image of this dtype, and not a blank one."""
         return False
+
+    def local_descriptors(self) -> dict[str, LocalDescriptor]:
+        """Return the fitted local descriptors that these features pool, if they do.
+
+        Returns
+        -------
+        dict of LocalDescriptor
+            By name, in the order of the columns. After a fit on several bands, each of `by_band()`
+            has its own.
+        """
+        return {}
 
     def invariant_settings(self) -> dict[str, object]:
         """Return the parameters that make these features ignore rotation. None do, by default."""

@@ -31,7 +31,20 @@ class OutOfRange(ImageError):
 
 
 class CheckedImage(NamedTuple):
-    """An image that obeys the rules, neither copied nor converted yet."""
+    """One plane of an image, as features are given it: checked, but not copied or converted.
+
+    Attributes
+    ----------
+    array : (H, W) or (H, W, 3) ndarray
+        The pixels as stored.
+    mask : (H, W) bool ndarray, or None
+        False where pixels do not count. NaN does not count either.
+
+    Examples
+    --------
+    >>> CheckedImage(np.array([[1, 2]]), mask=np.array([[True, False]])).grey().tolist()
+    [[1.0, nan]]
+    """
 
     array: Array  # (H, W) or (H, W, 3)
     mask: Array | None  # (H, W), False where the caller masked. NaN is found on conversion.

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from ..image.checked import CheckedImage, NothingCounts, valid_image
+from ..image.checked import CheckedImage, NothingCounts, for_estimators, valid_image
 from ..image.pixels import counted_area, strip_height
 from ..kernels.runtime import map_ranges, sum_ranges
 from ..typing import Array
@@ -24,7 +24,7 @@ class Descriptors(NamedTuple):
     values : (n, length) float32 ndarray
         Contiguous. Those of each grid follow one another, row by row.
     grids : tuple of Grid
-    counts : (n,) bool ndarray, or None
+    is_counted : (n,) bool ndarray, or None
         False for a descriptor that read a missing pixel, whose values mean nothing. None if all
         of them count.
 
@@ -39,7 +39,7 @@ class Descriptors(NamedTuple):
 
     values: Array
     grids: tuple[Grid, ...]
-    counts: Array | None = None
+    is_counted: Array | None = None
 
     @classmethod
     def of_patches(cls, strip: Strip, grid: Grid, values: ArrayLike) -> Descriptors:
@@ -57,6 +57,7 @@ class Descriptors(NamedTuple):
         -------
         Descriptors
         """
+        whole = strip.whole_patches(grid)
         array = np.ascontiguousarray(values, np.float32)
         length = array.shape[2] if array.ndim == 3 else 1
         if array.shape[:2] != grid.shape[:2] or array.size != grid.size * length or not length:
@@ -64,39 +65,60 @@ class Descriptors(NamedTuple):
                 f"a grid of {len(grid.rows)}×{len(grid.cols)} patches needs values of shape "
                 f"({len(grid.rows)}, {len(grid.cols)}, length), not {array.shape}"
             )
-        whole = strip.whole_patches(grid)
-        counts = None if whole is None else whole.reshape(-1)
-        return cls(array.reshape(grid.size, length), (grid,), counts)
+        is_counted = None if whole is None else whole.reshape(-1)
+        return cls(array.reshape(grid.size, length), (grid,), is_counted)
 
     @property
     def n_counted(self) -> int:
         """How many of the descriptors count."""
-        return len(self.values) if self.counts is None else int(np.count_nonzero(self.counts))
+        return (
+            len(self.values) if self.is_counted is None else int(np.count_nonzero(self.is_counted))
+        )
 
     def counted(self) -> Array:
         """Return the values of the descriptors that count, as (n, length)."""
-        return self.values if self.counts is None else self.values.compress(self.counts, axis=0)
+        return (
+            self.values
+            if self.is_counted is None
+            else self.values.compress(self.is_counted, axis=0)
+        )
 
     def by_grid(self) -> Iterator[Descriptors]:
         """Yield the descriptors of each grid on their own. Nothing is copied."""
         start = 0
         for grid in self.grids:
             run = slice(start, start + grid.size)
-            counts = None if self.counts is None else self.counts[run]
-            yield Descriptors(self.values[run], (grid,), counts)
+            is_counted = None if self.is_counted is None else self.is_counted[run]
+            yield Descriptors(self.values[run], (grid,), is_counted)
             start = run.stop
 
     def boxes(self) -> Array:
         """Return the top, left, bottom and right of each patch that counts, as (n, 4) float64."""
-        boxes = np.empty((len(self.values), 4))
+        boxes = self.tabulate(Grid.extents, np.float64)[:, [0, 2, 1, 3]]
+        return boxes if self.is_counted is None else boxes[self.is_counted]
+
+    def tabulate(self, pairs: Callable[[Grid], tuple[Array, Array]], dtype: DTypeLike) -> Array:
+        """Give every descriptor two numbers for its row of patches, then two for its column.
+
+        Parameters
+        ----------
+        pairs : callable
+            From a grid to those numbers, as (n_rows, 2) and (n_cols, 2).
+        dtype : dtype
+
+        Returns
+        -------
+        (n, 4) ndarray
+        """
+        table = np.empty((len(self.values), 4), dtype)
         start = 0
         for grid in self.grids:
-            rows, cols = grid.extents()
-            of_grid = boxes[start : start + grid.size].reshape(*grid.shape, 4)
-            of_grid[..., 0::2] = rows[:, None, None]
-            of_grid[..., 1::2] = cols[:, None]
+            of_rows, of_cols = pairs(grid)
+            of_grid = table[start : start + grid.size].reshape(*grid.shape, 4)
+            of_grid[..., :2] = of_rows[:, None, None]
+            of_grid[..., 2:] = of_cols[:, None]
             start += grid.size
-        return boxes if self.counts is None else boxes[self.counts]
+        return table
 
 
 class LocalDescriptor(ABC):
@@ -108,9 +130,7 @@ class LocalDescriptor(ABC):
     Attributes
     ----------
     side : int
-        The side of a patch, in pixels.
-    margin : int
-        How many pixels past its patch a descriptor may read. None by default.
+        The side of a patch, in pixels. It covers all that one descriptor reads.
 
     Examples
     --------
@@ -126,16 +146,34 @@ class LocalDescriptor(ABC):
     """
 
     side: int
-    margin: int = 0
 
     @abstractmethod
     def describe(self, strip: Strip) -> Descriptors:
-        """Return the descriptors of a strip's own patches. Threads call this at the same time."""
+        """Describe a strip's own patches. Threads call this at the same time.
+
+        Parameters
+        ----------
+        strip : Strip
+
+        Returns
+        -------
+        Descriptors
+            Usually from `Descriptors.of_patches`.
+        """
+
+    def __repr__(self) -> str:
+        settings = [f"{name}={value!r}" for name, value in vars(self).items() if name[0] != "_"]
+        return f"{type(self).__name__}({', '.join(settings)})"
 
     @property
     def span(self) -> int:
         """The most rows of the image that one patch covers: over `side` if the image is shrunk."""
         return self.side
+
+    @property
+    def margin(self) -> int:
+        """The pixels that a strip needs round its patches: 0, unless the image is shrunk."""
+        return 0
 
     def strip_rows(self, width: int) -> int:
         """Return how many rows of an image of this width are best described at once."""
@@ -145,6 +183,9 @@ class LocalDescriptor(ABC):
         self, image: ArrayLike, *, mask: ArrayLike | None = None
     ) -> Iterator[Descriptors]:
         """Describe a whole image, from the top down, in bounded memory.
+
+        These are the descriptors that are pooled, except that a fitted model first clips any lone
+        pixel that is over five times as bright as its training images.
 
         Parameters
         ----------
@@ -157,7 +198,8 @@ class LocalDescriptor(ABC):
         Descriptors
             Those of each strip.
         """
-        return map(self.describe, Strips(valid_image(image, mask), StripCut.of([self])))
+        (plane,) = for_estimators([valid_image(image, mask)])
+        return map(self.describe, Strips(plane, StripCut.of([self])))
 
 
 class StripCut(NamedTuple):
@@ -165,13 +207,12 @@ class StripCut(NamedTuple):
 
     descriptors: Collection[LocalDescriptor]
     margin: int  # Rows above a strip's own.
-    overhang: int  # Rows below them.
+    span: int  # The most rows that a patch covers.
 
     @classmethod
     def of(cls, descriptors: Collection[LocalDescriptor]) -> StripCut:
         margin = max(one.margin for one in descriptors)
-        overhang = max(one.span - 1 + one.margin for one in descriptors)
-        return cls(descriptors, margin, overhang)
+        return cls(descriptors, margin, span=max(one.span for one in descriptors))
 
 
 class Strips:
@@ -202,7 +243,8 @@ class Strips:
 
     def _strip(self, top: int, bottom: int) -> Strip:
         first = max(top - self._cut.margin, 0)
-        last = min(bottom + self._cut.overhang, self._height)
+        last = min(bottom + self._cut.span - 1 + self._cut.margin, self._height)
         place = StripPlace(range(first, last), range(self._width), range(top, bottom), self._area)
-        is_whole = last - first == self._height
-        return Strip(self._image if is_whole else self._image.crop(slice(first, last)), place)
+        is_whole = bottom - top == self._height
+        pixels = self._image if is_whole else self._image.crop(slice(first, last))
+        return Strip(pixels, place, self._cut.span, is_whole)

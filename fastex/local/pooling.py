@@ -37,7 +37,7 @@ class Pooler:
         ends = [0, *itertools.accumulate(part.vocabulary.length for part in parts)]
         self._columns = list(itertools.starmap(slice, itertools.pairwise(ends)))
         total_share = sum(part.share for part in parts)
-        self._lengths = [(part.share / total_share) ** 0.5 for part in parts]
+        self._norms = [(part.share / total_share) ** 0.5 for part in parts]
         self.length = ends[-1]
         self.halo = self._cut.margin + spikes.REACH  # Pixels round the windows that it reads.
 
@@ -48,8 +48,8 @@ class Pooler:
         if 0 in sums[self.length :].tolist():
             raise strips.nothing_counts()
         out = np.empty(self.length, np.float32)
-        for part, columns, length in zip(self._parts, self._columns, self._lengths, strict=True):
-            part.vocabulary.normalise(sums[columns], length, out[columns])
+        for part, columns, norm in zip(self._parts, self._columns, self._norms, strict=True):
+            part.vocabulary.normalise(sums[columns], norm, out[columns])
         return out
 
     def window_vectors(
@@ -70,17 +70,17 @@ class Pooler:
             area=window**2,
             is_for_windows=True,
         )
-        strip = Strip(spikes.without_spikes(piece, self._peak), place)
+        strip = Strip(spikes.without_spikes(piece, self._peak), place, self._cut.span)
 
         depth = self.length if directions is None else len(directions)
         out = np.zeros((*windows.shape, depth), np.float32)
         is_empty = np.zeros(windows.shape, bool)
-        for part, columns, length in zip(self._parts, self._columns, self._lengths, strict=True):
+        for part, columns, norm in zip(self._parts, self._columns, self._norms, strict=True):
             found = part.descriptor.describe(strip)
             own_directions = None if directions is None else directions[:, columns]
-            values, norms = pool_windows(part.vocabulary, found, windows, own_directions)
-            is_empty |= np.isnan(norms)
-            factors = (length / np.where(norms > 0, norms, 1))[..., None].astype(np.float32)
+            values, lengths = pool_windows(part.vocabulary, found, windows, own_directions)
+            is_empty |= np.isnan(lengths)
+            factors = (norm / np.where(lengths > 0, lengths, 1))[..., None].astype(np.float32)
             if directions is None:
                 np.multiply(values, factors, out=out[..., columns])
             else:
@@ -95,7 +95,7 @@ class Pooler:
             found = descriptor.describe(strip)
             cutoff = vocabulary.settings.cutoff
             if cutoff is None:
-                cutoff = vocabulary.cutoff(found.n_counted / (strip.share or 1))
+                cutoff = vocabulary.cutoff(found.n_counted / (strip.area_fraction or 1))
             sums[self.length + number] = vocabulary.add_sums(
                 found, cutoff, sums[self._columns[number]]
             )

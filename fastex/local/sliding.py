@@ -7,6 +7,7 @@ from ..kernels import sliding
 from ..kernels.pairwise import inner_products
 from ..typing import Array
 from .descriptor import Descriptors
+from .strips import Grid
 from .vocabulary import Vocabulary
 
 _WILD = 100  # Deviations of the widest Gaussian. No descriptor of a real texture lies so far out.
@@ -21,7 +22,7 @@ def pool_windows(
     length to divide them by. That is NaN for a window with no descriptor.
     """
     spans = _spans(descriptors, windows)
-    held = _held_in_order(spans, descriptors.counts, windows)
+    held = _held_in_order(spans, descriptors.is_counted, windows)
     spans = spans.take(held, axis=0)
     grid_weights = np.array([grid.weight for grid in descriptors.grids], np.float32)
     weights = np.repeat(grid_weights, [grid.size for grid in descriptors.grids])[held]
@@ -58,15 +59,13 @@ def pool_windows(
 
 def _spans(descriptors: Descriptors, windows: Windows) -> Array:
     """The windows that hold each descriptor: their first and end row, then column, as (n, 4)."""
-    spans = np.empty((len(descriptors.values), 4), np.int32)
-    start = 0
-    for grid in descriptors.grids:
+
+    def holders(grid: Grid) -> tuple[Array, Array]:
         rows, cols = grid.extents()
-        of_grid = spans[start : start + grid.size].reshape(*grid.shape, 4)
-        of_grid[..., :2] = _holders(windows.rows + windows.top, rows)[:, None, None]
-        of_grid[..., 2:] = _holders(windows.cols + windows.left, cols)[:, None]
-        start += grid.size
-    return spans
+        down = _holders(windows.rows + windows.top, rows)
+        return down, _holders(windows.cols + windows.left, cols)
+
+    return descriptors.tabulate(holders, np.int32)
 
 
 def _holders(windows: Array, extents: Array) -> Array:
@@ -76,11 +75,11 @@ def _holders(windows: Array, extents: Array) -> Array:
     return np.column_stack([first, end])
 
 
-def _held_in_order(spans: Array, counts: Array | None, windows: Windows) -> Array:
+def _held_in_order(spans: Array, is_counted: Array | None, windows: Windows) -> Array:
     """The positions of the descriptors that count in some window, by the first that holds them."""
     top, bottom, left, right = spans.T
     is_held = (top < bottom) & (left < right)
-    held = np.flatnonzero(is_held if counts is None else is_held & counts)
+    held = np.flatnonzero(is_held if is_counted is None else is_held & is_counted)
     n_rows, n_cols = windows.shape
     firsts = (top * n_cols + left)[held].astype(np.min_scalar_type(n_rows * n_cols))
     return held[np.argsort(firsts, kind="stable")]  # A radix sort, for such narrow integers.
@@ -105,16 +104,16 @@ def _descriptors_in_a_window(descriptors: Descriptors, windows: Windows) -> int:
 def _inside(descriptors: Descriptors, windows: Windows, row: int, col: int) -> list[Descriptors]:
     """The descriptors of each grid that one window holds."""
     inside = []
-    for values, (grid,), counts in descriptors.by_grid():
+    for values, (grid,), is_counted in descriptors.by_grid():
         rows, cols = grid.extents()
         down = _held(windows.rows[row] + windows.top, rows)
         across = _held(windows.cols[col] + windows.left, cols)
         values = values.reshape(*grid.shape, values.shape[1])[down, across]
-        if counts is not None:
-            counts = counts.reshape(grid.shape)[down, across].reshape(-1)
+        if is_counted is not None:
+            is_counted = is_counted.reshape(grid.shape)[down, across].reshape(-1)
         part = grid._replace(rows=grid.rows[down], cols=grid.cols[across])
         points = np.ascontiguousarray(values).reshape(part.size, values.shape[3])
-        inside.append(Descriptors(points, (part,), counts))
+        inside.append(Descriptors(points, (part,), is_counted))
     return inside
 
 

@@ -2,12 +2,14 @@
 
 import functools
 import math
-from collections.abc import Callable, Hashable
+import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..checks import valid_int
 from ..image.checked import CheckedImage
 from ..image.pixels import counted_area, valid_pixels, whole_windows
 from ..intensity.scale import gain
@@ -103,9 +105,10 @@ class StripPlace(NamedTuple):
 
 
 class Strip:
-    """Some rows of an image, which `LocalDescriptor.describe` is given.
+    """A piece of an image, which `LocalDescriptor.describe` is given.
 
-    Each patch of the image belongs to one strip, so no result depends on how the image is cut.
+    It is a run of whole rows or, in a map, a block that starts at any column. Each patch of the
+    image belongs to one strip, so no result depends on how the image is cut.
 
     Attributes
     ----------
@@ -122,62 +125,120 @@ class Strip:
     (2, 2, 4, 4)
     """
 
-    def __init__(self, image: CheckedImage, place: StripPlace) -> None:
+    def __init__(
+        self, image: CheckedImage, place: StripPlace, span: int, is_whole: bool = True
+    ) -> None:
         self.image = image
         self.place = place
-        self._shared: dict[Hashable, Any] = {}
+        self._span = span  # The most rows that a patch may cover.
+        self._is_whole = is_whole  # Whether it is all that is being described.
+        self._made: dict[Callable[[Strip], object], Any] = {}
 
     @classmethod
     def of_whole(cls, image: Array) -> Strip:
         """Return one strip that holds all of an (H, W) or (H, W, 3) array, to try a descriptor."""
         height, width = image.shape[:2]
         place = StripPlace(range(height), range(width), own_rows=None, area=height * width)
-        return cls(CheckedImage(image, mask=None), place)
+        return cls(CheckedImage(image, mask=None), place, span=sys.maxsize)
 
     def grid(self, side: int, step: int) -> Grid:
-        """Return this strip's patches, of those that have their corner at a multiple of `step`."""
-        return self.place.grid(side, step)
+        """Find this strip's own patches.
+
+        Parameters
+        ----------
+        side : int
+            At most the descriptor's own `side`.
+        step : int
+            Patches have their top-left corner at multiples of this, in the whole image.
+
+        Returns
+        -------
+        Grid
+            It may have no rows, or no columns.
+        """
+        side = valid_int("side, which the descriptor's own must cover,", side, 1, self._span)
+        return self.place.grid(side, valid_int("step", step, 1))
 
     def patches(self, grid: Grid) -> Array:
-        """Return the grey pixels of each patch of a grid.
+        """Return the grey pixels of each patch.
+
+        Parameters
+        ----------
+        grid : Grid
+            From `grid`.
 
         Returns
         -------
         (n_rows, n_cols, side, side) float64 ndarray
             A read-only view. 8- and 16-bit images span 0 to 1, and NaN marks a missing pixel.
         """
+        pixels = self.under(grid)
         if not grid.size:
             return np.empty((len(grid.rows), len(grid.cols), grid.side, grid.side))
-        grey = self.under(grid).grey() * gain(self.image)
-        every = sliding_window_view(grey, (grid.side, grid.side))
+        every = sliding_window_view(pixels.grey() * gain(pixels), (grid.side, grid.side))
         return every[:: grid.rows.step, :: grid.cols.step]
 
     def under(self, grid: Grid) -> CheckedImage:
-        """Return the pixels from the corner of a grid's first patch down to the end of its last."""
+        """Return the stored pixels under a grid, for a kernel of your own.
+
+        Parameters
+        ----------
+        grid : Grid
+            From `grid`.
+
+        Returns
+        -------
+        CheckedImage
+            The patch in row i and column j of the grid starts at its pixel (i · step, j · step).
+            It has no pixels if the grid has no patch.
+        """
+        if grid.zoom != 1 or grid.repeats != 1:
+            raise ValueError("the grid must be one that strip.grid gave, with no zoom or repeats")
+        if not grid.size:
+            return self.image.crop(slice(0), slice(0))
         top = grid.rows[0] - self.place.rows.start
         bottom = grid.rows[-1] + grid.side - self.place.rows.start
         left = grid.cols[0] - self.place.cols.start
         return self.image.crop(slice(top, bottom), slice(left, None))
 
     def whole_patches(self, grid: Grid) -> Array | None:
-        """Mark, as (n_rows, n_cols), the patches that have no missing pixel. None means all."""
-        if not grid.size or not self.image.may_have_gaps:
-            return None
+        """Find the patches that have no missing pixel.
+
+        Parameters
+        ----------
+        grid : Grid
+            From `grid`.
+
+        Returns
+        -------
+        (n_rows, n_cols) bool ndarray, or None
+            None if no pixel is missing.
+        """
         pixels = self.under(grid)
-        valid = valid_pixels(pixels, 0, pixels.shape[0])
+        valid = valid_pixels(pixels, 0, pixels.shape[0]) if grid.size else None
         return None if valid is None else whole_windows(valid, grid.side, grid.rows.step)
 
-    def shared[Result](self, key: Hashable, make: Callable[[Strip], Result]) -> Result:
-        """Return ``make(self)``, which is worked out once for all descriptors that use this key."""
-        if key not in self._shared:
-            self._shared[key] = make(self)
-        return self._shared[key]
+    def cached[Result](self, make: Callable[[Strip], Result]) -> Result:
+        """Do some work once for all the descriptors that need it.
+
+        Parameters
+        ----------
+        make : callable
+            A function of the strip. The descriptors must all pass this same object.
+
+        Returns
+        -------
+        What ``make(self)`` returned.
+        """
+        if make not in self._made:
+            self._made[make] = make(self)
+        return self._made[make]
 
     @functools.cached_property
-    def share(self) -> float:
+    def area_fraction(self) -> float:
         """How much of the image's counted area lies in this strip's own rows."""
         own = self.place.own_rows
-        if own is None or own == self.place.rows == range(len(own)):
+        if self._is_whole or own is None:
             return 1.0
         top = own.start - self.place.rows.start
         return counted_area(self.image.crop(slice(top, top + len(own)))) / max(self.place.area, 1)

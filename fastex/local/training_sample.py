@@ -40,7 +40,7 @@ class DescriptorSampler:
 
         def thin(strip: Strip) -> ImageSample:
             generator = self._plan.generator(index, strip.place.rows.start, strip.place.rows.stop)
-            allowance = math.ceil(n_kept * strip.share) + 1
+            allowance = math.ceil(n_kept * strip.area_fraction) + 1
             return {
                 name: subsample(descriptor.describe(strip).counted(), allowance, generator)
                 for name, descriptor in self._descriptors.items()

@@ -53,10 +53,10 @@ class Vocabulary:
 
     def add_sums(self, descriptors: Descriptors, cutoff: float, sums: Array) -> int:
         """Add the descriptors' weighted moments to flat float64 `sums`. Return how many count."""
-        values, grids, counts = self._valid(descriptors)
+        values, grids, is_counted = self._valid(descriptors)
         count = pooling.add_moments(
             values,
-            _ALL_COUNT if counts is None else counts,
+            _ALL_COUNT if is_counted is None else is_counted,
             _runs(grids, len(values)),
             self._axes,
             *self._packed,
@@ -94,15 +94,15 @@ class Vocabulary:
 
     def _valid(self, descriptors: Descriptors) -> Descriptors:
         """Check what a descriptor has given, which may be anyone's, since kernels do not."""
-        values, _, counts = descriptors
+        values, _, is_counted = descriptors
         is_plain = values.dtype == np.float32 and values.flags.c_contiguous
         if not is_plain or values.shape[1:] != (self.descriptor_length,):
             raise ValueError(
                 f"descriptors must be contiguous float32 of shape (n, {self.descriptor_length}), "
                 f"as they were in training, not {values.dtype} of shape {values.shape}"
             )
-        if counts is not None:
-            valid_array("counts", counts, bool, len(values), finite=False)
+        if is_counted is not None:
+            valid_array("is_counted", is_counted, bool, len(values), finite=False)
         return descriptors
 
 

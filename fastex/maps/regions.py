@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import valid_jobs
-from ..features.names import FeaturesLike, fitted_or_new
 from ..features.own_rows import for_rows
 from ..features.protocol import TextureTransformer
+from ..features.registry import FeaturesLike, fitted_or_new
 from ..image.checked import OutOfRange, Planes
 from ..image.pixels import valid_pixels
 from ..image.region_set import RegionSet, find_regions
@@ -44,7 +44,7 @@ def region_features(
     image : (H, W) or (H, W, bands) array, or path
     labels : (H, W) integer or bool array, or path
         0 is the background.
-    features : str or transformer
+    features : str, transformer or LocalDescriptor
         Unless it is fitted or has a `value_range`, grey levels span 0–255 for 8 bits, and otherwise
         each region's own robust range. The columns "glcm_range_low" and "glcm_range_high" then
         give that range, and "glcm_contrast_stored" the contrast in the pixels' own units. An

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 lazy import dask.array
 
 from ..checks import valid_int, valid_jobs
-from ..features.names import FeaturesLike, fitted_or_new
 from ..features.protocol import TextureTransformer
+from ..features.registry import FeaturesLike, fitted_or_new
 from ..image.pixels import grid_shape
 from ..io.arrays import is_lazy
 from ..io.source import Box

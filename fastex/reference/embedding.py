@@ -23,7 +23,7 @@ _LARGEST = 1e9
 class FittedEmbedding(Protocol):
     """What a `TextureEmbedding` has learnt from grey or RGB pictures."""
 
-    n_scales: int
+    n_scales: int | None
     density: float
     recipe_: Data
     brightness_: float
@@ -48,7 +48,7 @@ def texture_embedding(image: ArrayLike, features: FittedEmbedding) -> Array:
         for scale in recipe["scales"][: features.n_scales]:
             if scale in part["scales"]:
                 crowding = scale ** rules["crowding"]
-                level = [shrink(plane, round(100 * scale)) for plane in planes]
+                level = [shrink(plane, scale) for plane in planes]
                 for values, area_each in _describe(level, part, sparseness * crowding):
                     counted = values[~np.isnan(values).any(axis=1)]
                     points.append(counted)
@@ -115,15 +115,16 @@ def _describe(level: list[Array], part: Data, factor: float) -> Iterator[tuple[A
         yield turned[turns, rows, cols], step**2 / repeats / n_grids
 
 
-def shrink(plane: Array, percent: int) -> Array:
+def shrink(plane: Array, scale: float) -> Array:
     """Each new pixel is the mean of the known area that it covers, if that is half or more."""
-    down, across = (
-        (np.arange(side * percent) // 100 == np.arange(side * percent // 100)[:, None])
-        .reshape(side * percent // 100, side, percent)
-        .sum(axis=2)
-        / 100
-        for side in plane.shape
-    )
+
+    def overlaps(side: int) -> Array:
+        """How much of each new pixel each old one covers, along one axis."""
+        new = np.arange(int(side * scale + 1e-6))[:, None]
+        old = np.arange(side) * scale
+        return (np.minimum(new + 1, old + scale) - np.maximum(new, old)).clip(min=0)
+
+    down, across = map(overlaps, plane.shape)
     total, area = (down @ values @ across.T for values in (np.nan_to_num(plane), ~np.isnan(plane)))
     return (total / np.where(area > 0.499, area, np.nan)).astype(np.float32)
 

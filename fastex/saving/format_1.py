@@ -4,7 +4,7 @@ It has two stages. `retag` puts the Python names of that release under tags. `up
 the steps for each record, which insert what that release left unsaid.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ import numpy as np
 from ..search.merging import fingerprint
 from ..typing import Array
 from .archive import ForeignFile, Json
-from .recipe_1 import recipe_1
 from .tags import Record, assemble, take_apart
 
 
@@ -157,7 +156,50 @@ def _add_recipe(record: Record) -> Record:
         return record
     state = dict(record.state)
     is_invariant = state.pop("is_invariant")
-    return record._replace(state=state | {"recipe": recipe_1(state["gmms"], is_invariant)})
+    return record._replace(state=state | {"recipe": _recipe(state["gmms"], is_invariant)})
+
+
+def _recipe(part_names: Iterable[str], is_invariant: bool) -> dict[str, Any]:
+    """The recipe that every model with these parts was fitted with. It never changes."""
+
+    def edges(n_turns: int, spacing: float, share: float) -> dict[str, Any]:
+        return {
+            "descriptor": "edges",
+            "n_turns": n_turns,
+            "floor": 0.15,
+            "scales": [1.0, 0.7, 0.5, 0.35, 0.25],
+            "spacing": spacing,
+            "share": share,
+            "n_axes": 40,
+            "gaussian_share": 1.0,
+        }
+
+    colour = {
+        "descriptor": "colour",
+        "is_invariant": is_invariant,
+        "brightness_weight": 0.15,
+        "scales": [1.0, 0.5, 0.25],
+        "spacing": 6.0,
+        "share": 0.45,
+        "n_axes": None,
+        "gaussian_share": 0.5,
+    }
+    if is_invariant:
+        parts = {"turned_edges": edges(n_turns=24, spacing=3.0, share=1.0), "colour": colour}
+    else:
+        parts = {
+            "edges": edges(n_turns=2, spacing=5.0, share=0.55),
+            "turned_edges": edges(n_turns=16, spacing=5.0, share=0.45),
+            "colour": colour,
+        }
+    return {
+        "parts": {name: parts[name] for name in part_names},
+        "scales": [1.0, 0.7, 0.5, 0.35, 0.25],
+        "spacing": {"usual_area": 40000.0, "growth": 1 / 3, "crowding": 0.7, "densest_map": 0.5},
+        "power": 0.5,
+        "cutoff": 1e-3,
+        "stretch": 1.1,
+    }
 
 
 def _add_index_history(record: Record) -> Record:

@@ -27,6 +27,8 @@ def encode(value: Any, arrays: list[Array]) -> Json:
             return [encode(item, arrays) for item in value]
         case tuple() | range() if tag_of(value) is None:
             return {"tuple": encode(list(value), arrays)}
+        case dict() if not all(isinstance(key, str) for key in value):
+            raise ValueError("cannot save a dict whose keys are not all text")
         case dict():
             return {"dict": encode_fields(value)}
         case np.ndarray() if value.dtype.kind in "OT":

@@ -14,7 +14,7 @@ from ..kernels.runtime import JitDisabled
 from ..typing import Array, FilePath
 from . import format_1
 from .archive import Archive, ForeignFile, manifest_opening, read_archive, write_archive
-from .keepers import FileKeeper, FileState
+from .file_hooks import FileKeeper, FileState
 from .manifest import decode, encode
 from .tags import ROWS, tag_of
 

@@ -20,8 +20,8 @@ from ..features.default.transformer import TextureEmbedding
 from ..features.dmd import DMDFisher
 from ..features.dmd.descriptor import MicroBlockDifferences
 from ..features.dmd.pattern import DMDPattern
+from ..features.fisher_features import DescriptorFisher
 from ..features.glcm import GLCM
-from ..features.pooled import DescriptorFisher
 from ..features.table import TextureTable
 from ..io.bands import Layout
 from ..search.class_filing import ClassFiling
@@ -30,7 +30,7 @@ from ..search.index import TextureIndex
 from ..search.merging import IndexKeeper
 from ..search.reducers import ColumnScaler, Compactor
 from .archive import ForeignFile
-from .keepers import FileKeeper
+from .file_hooks import FileKeeper
 
 type Names = dict[str, str]  # From each field's tag to its name in Python.
 

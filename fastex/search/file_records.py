@@ -11,11 +11,10 @@ from typing import Self
 import numpy as np
 
 from ..checks import valid_array
+from ..io.formats import READING_RULES
 from ..io.formats.gdal import side_files
 from ..kernels.runtime import map_ranges
 from ..typing import Array
-
-READING_RULES = 2  # Raise it when some file comes to read differently.
 
 # The columns of a stamp. Saved files hold them in this order.
 _SIZE, _MODIFIED, _STATUS_CHANGED, _CHECKSUM, _FOLDER_INODE, _RULES = range(6)

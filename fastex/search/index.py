@@ -19,9 +19,9 @@ from ..checks import (
     valid_vectors,
 )
 from ..classify.choices import ClassifierLike, check_classifier, make_classifier
-from ..features.models import FeatureModel, fit_vectors, vector_batches
-from ..features.names import FeaturesLike, make_features
+from ..features.feature_model import FeatureModel, fit_vectors, vector_batches
 from ..features.protocol import TextureTransformer
+from ..features.registry import FeaturesLike, make_features
 from ..kernels.runtime import limit_threads
 from ..streaming.sequences import ImageSequence
 from ..typing import Array, ChannelChoice, FilePath, Images, Seed
@@ -49,7 +49,7 @@ class TextureIndex(FeatureModel):
 
     Parameters
     ----------
-    features : str or transformer
+    features : str, transformer or LocalDescriptor
         "default" (`TextureEmbedding`), another name such as "mrrd", or any transformer of images.
     metric : str, optional
         One of `nearest`'s. By default "d1" for histograms, "cosine" for Fisher vectors and

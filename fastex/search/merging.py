@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..features.models import with_joined_scales
+from ..features.feature_model import with_joined_scales
 from ..typing import Array
 from .class_filing import ClassFiling
 from .file_records import FileRecords
 
 if TYPE_CHECKING:
-    from ..saving.keepers import FileState
+    from ..saving.file_hooks import FileState
     from .index import TextureIndex
 
 _FINGERPRINTED_ROWS = 64  # Enough to tell fits apart, without reading a large mapped array.

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 
 from ..checks import valid_array, valid_generator, valid_vectors
 from ..encoding.pca import eigenvectors
-from ..features.models import fit_vectors, vector_batches, widen_scale
+from ..features.feature_model import fit_vectors, vector_batches, widen_scale
 from ..features.protocol import TextureTransformer
 from ..kernels.pairwise import gram, inner_products
 from ..sampling import balanced_subset

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from ..evaluation.copies import one_of_each
-from ..evaluation.measures import Dataset, Measure, Run
+from ..evaluation.measure import Dataset, Measure, Run
 from ..evaluation.splits import NamedSplits, Split, SplitOptions
 from ..kernels.runtime import limit_threads
 from ..progress import stage

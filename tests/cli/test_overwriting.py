@@ -15,7 +15,7 @@ from helpers import posix_only
 from PIL import Image
 
 from fastex.cli import overwriting
-from fastex.features.names import FEATURES
+from fastex.features.registry import FEATURES
 
 MAP = "map textures/moon/16.png --window 16 -o"
 COMMANDS = {

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Bunch
 
 import fastex
-from fastex.evaluation.measures import Measure
+from fastex.evaluation.measure import Measure
 
 LABELS = np.array(["a"] * 12 + ["b"] * 6)
 GROUPS = np.tile(["x", "y", "z"], 6)

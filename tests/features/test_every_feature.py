@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastex
-from fastex.features.names import FEATURES
+from fastex.features.registry import FEATURES
 
 TRAIN, LABELS = labelled_tiles(8)
 TEST, TRUTH = labelled_tiles(6, half=1)

@@ -10,7 +10,7 @@ from helpers import assert_reads, labelled_tiles, photo, read_csv, write_raster
 from sklearn.pipeline import make_union
 
 import fastex
-from fastex.features.names import FEATURES
+from fastex.features.registry import FEATURES
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 

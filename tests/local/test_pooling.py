@@ -111,17 +111,59 @@ def test_a_large_image_is_sampled_evenly_from_thinned_strips(monkeypatch, rng):
     assert np.histogram(drawn[:, 0], bins=4)[0].min() > 200
 
 
+def test_a_descriptor_of_single_pixels_is_sampled_evenly(monkeypatch, rng):
+    class Pixel(fastex.LocalDescriptor):
+        side = 1
+
+        def describe(self, strip):
+            grid = strip.grid(side=1, step=1)
+            return fastex.Descriptors.of_patches(strip, grid, strip.patches(grid)[:, :, 0])
+
+    ramp = np.linspace(0, 1, 1024)[:, None] * np.ones(1024)
+    sampler = training_sample.DescriptorSampler({"": Pixel()}, 1, None, 4000, rng)
+    assert sampler.draw(0, valid_image(ramp))[""].mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_map_does_not_depend_on_its_blocks(features, monkeypatch):
+    whole = fastex.texture_map(IMAGE, features, window=17, step=7)
+    monkeypatch.setattr("fastex.maps.block_job.BLOCK_VALUES", 4 * whole.shape[2])
+    np.testing.assert_allclose(
+        fastex.texture_map(IMAGE, features, window=17, step=7), whole, atol=1e-5
+    )
+
+
+def test_a_saved_model_of_a_descriptor_works_on_the_command_line(cli, folder, tmp_path):
+    pooled = fastex.DescriptorFisher(fastex.MicroBlockDifferences(step=5), n_gaussians=2)
+    fastex.save(pooled.fit([IMAGE]), tmp_path / "model")
+    result = cli(
+        "extract", folder, "--model", tmp_path / "model", "-o", tmp_path / "t.npz", "--json"
+    )
+    assert result.json["n_rows"] == 24
+
+
+def test_each_band_has_its_own_descriptors():
+    features = fastex.TextureEmbedding(n_gaussians=2).fit([np.dstack([IMAGE, IMAGE // 2])])
+    with pytest.raises(ValueError, match="by_band"):
+        features.local_descriptors()
+    assert [len(band.local_descriptors()) for band in features.by_band()] == [2, 2]
+
+
 def test_mistakes_in_a_descriptor_are_named():
     class Flattened(Corners):
         def describe(self, strip):
             grid = strip.grid(self.side, self.step)
             return fastex.Descriptors.of_patches(strip, grid, np.ones((grid.size, 3)))
 
+    class Overreaching(Corners):
+        def describe(self, strip):
+            return strip.grid(self.side + 1, self.step)
+
     class Sideless(fastex.LocalDescriptor):
         describe = Corners.describe
 
     for descriptor, message in [
         (Flattened(), r"needs values of shape \(29, 36, length\), not \(1044, 3\)"),
+        (Overreaching(), "the descriptor's own must cover, must be an integer from 1 to 5"),
         (Sideless(), "the descriptor's side must be"),
         (Corners, "descriptor must be a LocalDescriptor"),
     ]:

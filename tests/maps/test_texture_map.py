@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.pipeline import make_union
 
 import fastex
-from fastex.features.names import FEATURES
+from fastex.features.registry import FEATURES
 from fastex.maps import block_job as blocks
 
 IMAGE = photo("brick")[:90, :123]

@@ -11,7 +11,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import fastex
-from fastex.features.names import FEATURES
+from fastex.features.registry import FEATURES
 from fastex.saving import format_1, tags
 from fastex.saving.storage import stored_tag
 

@@ -16,7 +16,7 @@ lazy from ...streaming.sequences import ImageSequence
 lazy from ..estimators import build_features, load_features
 lazy from ..input_images import image_paths
 lazy from ..running import running
-lazy from ..writers.tables import write_table
+lazy from ..writers.feature_tables import write_table
 
 
 def extract(

@@ -6,7 +6,7 @@ The parts have much work in common, so a strip is described for all of them at o
 import functools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ...image.pixels import strip_height
@@ -19,6 +19,8 @@ from .recipe import PartRecipe, Recipe, Spacing
 from .units import Units
 
 _LEAST_STRIP_ROWS = 256  # Neighbouring strips both read some 50 rows, for the coarsest patches.
+
+type _DescribeAll = Callable[[Strip], list[Descriptors]]
 
 
 class _Family(NamedTuple):
@@ -41,14 +43,16 @@ class _PartPlan(NamedTuple):
 class PyramidDescriptor(LocalDescriptor):
     """One part of a recipe."""
 
-    def __init__(self, family: _Family, number: int) -> None:
-        self._family = family
+    def __init__(self, family: _Family, number: int, describe_all: _DescribeAll) -> None:
         self._number = number
-        self._describe_all = functools.partial(_describe_all, family)
+        self._describe_all = describe_all
         self._reach = 1 / min(family.pyramid.scales)  # The image's pixels in one of the coarsest.
         self.side = family.parts[number].kind.side
         self.length = family.parts[number].kind.length
-        self.margin = math.ceil(self._reach)
+
+    @property
+    def margin(self) -> int:
+        return math.ceil(self._reach)
 
     @property
     def span(self) -> int:
@@ -59,7 +63,7 @@ class PyramidDescriptor(LocalDescriptor):
         return strip_height(width // 4, at_least=_LEAST_STRIP_ROWS)
 
     def describe(self, strip: Strip) -> Descriptors:
-        return strip.shared(id(self._family), self._describe_all)[self._number]
+        return strip.cached(self._describe_all)[self._number]
 
 
 def make_descriptors(
@@ -71,7 +75,11 @@ def make_descriptors(
     in_colour = {*part.scales for part in parts if part.kind.needs_colour}
     colour_scales = tuple(scale for scale in scales if scale in in_colour)
     family = _Family(parts, PyramidPlan(units, scales, colour_scales), recipe.spacing, density)
-    return {name: PyramidDescriptor(family, number) for number, name in enumerate(recipe.parts)}
+    describe_all = functools.partial(_describe_all, family)
+    return {
+        name: PyramidDescriptor(family, number, describe_all)
+        for number, name in enumerate(recipe.parts)
+    }
 
 
 def _describe_all(family: _Family, strip: Strip) -> list[Descriptors]:
@@ -80,8 +88,9 @@ def _describe_all(family: _Family, strip: Strip) -> list[Descriptors]:
     by_kind = {kind: describe(pyramid) for kind, describe in describers.items()}
     found = []
     for kind, rows, grids in parts:
-        values, counts = by_kind[kind]
-        found.append(Descriptors(values[rows], grids, None if counts is None else counts[rows]))
+        values, is_counted = by_kind[kind]
+        own_counted = None if is_counted is None else is_counted[rows]
+        found.append(Descriptors(values[rows], grids, own_counted))
     return found
 
 

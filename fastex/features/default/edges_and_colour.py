@@ -33,7 +33,7 @@ class GridTask[K](NamedTuple):
 
     @property
     def place(self) -> tuple[int, ...]:
-        """The fields with which each kernel's `GRID` begins."""
+        """The fields of `kernels.pyramid.GRID_PLACE`."""
         rows, cols, *_ = self.grid
         return self.level, self.start, self.top, self.left, len(rows), len(cols), rows.step
 

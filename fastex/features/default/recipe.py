@@ -1,7 +1,8 @@
 """What the default features are, as data: their descriptors, scales and constants.
 
 A fitted model keeps its own recipe, and is saved with it. So the numbers here can change without
-changing the answers of any model. A descriptor whose arithmetic changes needs a new name.
+changing the answers of any model. A descriptor whose arithmetic changes needs a new name, and a new
+entry needs a default in `valid_recipe` that does what recipes without it did.
 """
 
 from collections.abc import Mapping
@@ -90,9 +91,12 @@ def latest_recipe(rotation_invariant: bool) -> RecipeData:
 def valid_recipe(data: RecipeData) -> Recipe:
     """Check a recipe, which may have come from a file, so that it is safe to give to kernels."""
     scales = _valid_scales(data["scales"])
+    parts = {name: _valid_part(part) for name, part in data["parts"].items()}
+    if not all(set(part.scales) <= set(scales) for part in parts.values()):
+        raise ValueError("each part's scales must be among the recipe's")
     spacing = data["spacing"]
     return Recipe(
-        parts={name: _valid_part(part) for name, part in data["parts"].items()},
+        parts=parts,
         scales=scales,
         spacing=Spacing(
             usual_area=valid_number("usual_area", spacing["usual_area"], 1, 1e6),

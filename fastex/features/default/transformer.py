@@ -23,7 +23,7 @@ from ...local.vocabulary import FisherSettings, Vocabulary
 from ...sampling import balanced_subset
 from ...streaming.sequences import ImageSequence
 from ...typing import Array, ChannelChoice, Seed
-from ..pooled import PooledFeatures
+from ..fisher_features import PooledFeatures
 from .descriptors import PyramidDescriptor, make_descriptors
 from .recipe import PART_NAMES, Recipe, RecipeData, latest_recipe, valid_recipe
 from .units import Look, Units, learn_units, measure_look
@@ -55,8 +55,8 @@ class TextureEmbedding(PooledFeatures):
         and less "edges" if `rotation_invariant`.
     n_gaussians : int
         The most in one part's vocabulary. Few, small training images get fewer.
-    n_scales : int
-        From 1 to 5.
+    n_scales : int, optional
+        Use only so many of the five scales, from the finest.
     density : float
         A factor on the number of descriptors. Lower is faster.
     channel : int, sequence of int or "all", optional
@@ -96,7 +96,7 @@ class TextureEmbedding(PooledFeatures):
         rotation_invariant: bool = False,
         parts: str | Sequence[str] | None = None,
         n_gaussians: int = 128,
-        n_scales: int = 5,
+        n_scales: int | None = None,
         density: float = 1.0,
         channel: ChannelChoice = None,
         channel_axis: int = -1,
@@ -152,7 +152,7 @@ class TextureEmbedding(PooledFeatures):
         self.axes_ = axes
         self.trained_scale = scale
 
-    def local_descriptors(self) -> dict[str, LocalDescriptor]:
+    def plane_descriptors(self) -> dict[str, LocalDescriptor]:
         return dict(self._descriptors(valid_recipe(self.recipe_), self._units()))
 
     def mixtures(self) -> dict[str, DiagonalGMM]:
@@ -199,7 +199,9 @@ class TextureEmbedding(PooledFeatures):
         )
 
     def _descriptors(self, recipe: Recipe, units: Units) -> dict[str, PyramidDescriptor]:
-        n_scales = valid_int("n_scales", self.n_scales, 1, len(recipe.scales))
+        n_scales = len(recipe.scales)
+        if self.n_scales is not None:
+            n_scales = valid_int("n_scales", self.n_scales, 1, n_scales)
         density = valid_number("density", self.density, 0.01, 100)
         return make_descriptors(recipe, units, n_scales, density)
 

@@ -6,7 +6,7 @@ from ...checks import valid_generator
 from ...local.descriptor import LocalDescriptor
 from ...streaming.sequences import ImageSequence
 from ...typing import ChannelChoice, Seed
-from ..pooled import DescriptorFisher
+from ..fisher_features import DescriptorFisher
 from .descriptor import MicroBlockDifferences
 from .pattern import DMDPattern
 
@@ -64,7 +64,7 @@ class DMDFisher(DescriptorFisher):
     (2, 240)
     """
 
-    _PART = "dmd"
+    part_name = "dmd"
 
     def __init__(
         self,
@@ -110,11 +110,11 @@ class DMDFisher(DescriptorFisher):
                 n_components=self.n_components,
                 random_state=generator,
             )
-        self._learn_vocabulary(MicroBlockDifferences(pattern, step=self.step), images, y, generator)
+        self.learn_vocabulary(MicroBlockDifferences(pattern, step=self.step), images, y, generator)
         self.pattern_ = pattern
 
-    def local_descriptors(self) -> dict[str, LocalDescriptor]:
-        return {self._PART: MicroBlockDifferences(self.pattern_, step=self.step)}
+    def plane_descriptors(self) -> dict[str, LocalDescriptor]:
+        return {self.part_name: MicroBlockDifferences(self.pattern_, step=self.step)}
 
     def check_learnt(self) -> None:
         super().check_learnt()

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from ..folders import IMAGE_SUFFIXES, list_files
+from ..folders import list_files
+from ..formats import IMAGE_SUFFIXES
 
 type _Key = tuple[str, ...]  # A file's folders, and then its bare name.
 

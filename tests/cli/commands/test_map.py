@@ -10,7 +10,7 @@ from PIL import Image
 from rasterio.control import GroundControlPoint
 
 import fastex
-from fastex.features.models import FeatureModel
+from fastex.features.feature_model import FeatureModel
 
 RIU2 = "--features", "lbp", "--set", "mapping=riu2", "--window", 32, "--step", 8
 

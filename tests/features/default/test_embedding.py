@@ -11,7 +11,9 @@ from fastex.features.default import recipe
 from fastex.features.default.descriptors import PyramidDescriptor, make_descriptors
 from fastex.features.default.pyramid import PyramidPlan, build_pyramid
 from fastex.features.default.units import Units
+from fastex.image.checked import valid_image
 from fastex.kernels import projection, pyramid
+from fastex.local.strips import StripPlace
 from fastex.reference import embedding as reference
 
 TRAIN, LABELS = labelled_tiles(3)
@@ -62,12 +64,12 @@ def test_colour_parity(plane, is_invariant, step):
     assert_within(values[:, :, 0], expected[::step, ::step], 1e-5)
 
 
-@given(planes(4), st.sampled_from([70, 50, 35, 25]))
-def test_shrinking_parity(plane, percent):
-    plan = PyramidPlan(AS_STORED, scales=(1.0, percent / 100), colour_scales=())
+@given(planes(4), st.sampled_from([0.7, 0.5, 0.35, 0.25, 2**-0.5]))
+def test_shrinking_parity(plane, scale):
+    plan = PyramidPlan(AS_STORED, scales=(1.0, scale), colour_scales=())
     values, levels, _ = build_pyramid(plan, fastex.Strip.of_whole(plane))
     shrunk = pyramid.plane_of(values, levels[1], 0)
-    np.testing.assert_allclose(shrunk, reference.shrink(plane, percent), atol=1e-5)
+    np.testing.assert_allclose(shrunk, reference.shrink(plane, scale), atol=1e-5)
 
 
 def with_spike(image):
@@ -108,6 +110,16 @@ def test_a_fitted_model_follows_its_own_recipe(fitted, monkeypatch):
     assert refitted.recipe_["scales"][1] == 0.6
     expected = fastex.reference.texture_embedding(COLOUR[:60, :60], refitted)
     np.testing.assert_allclose(refitted.transform([COLOUR[:60, :60]])[0], expected, atol=3e-4)
+
+
+def test_shrinking_parity_in_a_piece_that_starts_at_a_rounding_error(rng):
+    plane = rng.normal(size=(60, 60)).astype("f4")
+    plan = PyramidPlan(AS_STORED, scales=(1.0, 0.6666667), colour_scales=())
+    place = StripPlace(range(24, 60), range(24, 60), own_rows=None, area=plane.size)
+    strip = fastex.Strip(valid_image(plane[24:, 24:]), place, span=13)
+    values, levels, _ = build_pyramid(plan, strip)
+    expected = reference.shrink(plane, 0.6666667)[16:, 16:]
+    np.testing.assert_allclose(pyramid.plane_of(values, levels[1], 0), expected, atol=1e-5)
 
 
 @given(planes(1), st.integers(1, 60))

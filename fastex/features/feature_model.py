@@ -47,6 +47,10 @@ class FeatureModel(ImageEstimator):
         trial.features_ = stretched
         return stretched, job(trial)
 
+    def check_state(self) -> None:
+        """Raise `ValueError` unless what has been loaded is whole. `load` calls this."""
+        raise NotImplementedError
+
     def check_features(self) -> int:
         """Check features that have been loaded, and return the length of their vectors."""
         if not isinstance(self.features_, TextureTransformer):

@@ -11,9 +11,9 @@ from ..typing import Seed, Transformer
 from . import patterns
 from .default.transformer import TextureEmbedding
 from .dmd import DMDFisher
+from .fisher_features import DescriptorFisher
 from .foreign import as_features
 from .glcm import GLCM
-from .pooled import DescriptorFisher
 from .protocol import TextureTransformer
 from .table import TextureTable
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from ..checks import valid_generator, valid_int
 from ..encoding.descriptor_sets import term_names
@@ -32,17 +33,23 @@ class PooledFeatures(TextureTransformer):
 
     column_pattern = r"\w+_(mean|variance)_\d+_\d+"
 
-    def local_descriptors(self) -> dict[str, LocalDescriptor]:
+    def plane_descriptors(self) -> dict[str, LocalDescriptor]:
         """Return the fitted local descriptors of one plane by name, in the order of the columns."""
         raise NotImplementedError
 
     def mixtures(self) -> dict[str, DiagonalGMM]:
-        """Return the mixture that was learnt for each of `local_descriptors`."""
+        """Return the mixture that was learnt for each of `plane_descriptors`."""
         raise NotImplementedError
 
     def pooled_parts(self) -> list[Part]:
         """Check the parameters, and return what the pooler needs of each local descriptor."""
         raise NotImplementedError
+
+    def local_descriptors(self) -> dict[str, LocalDescriptor]:
+        check_is_fitted(self)
+        if hasattr(self, "bands_"):
+            raise ValueError("each band has its own local descriptors: ask each of by_band()")
+        return self.plane_descriptors()
 
     def describer(self) -> Describer:
         return self._pooler().image_vector
@@ -114,7 +121,7 @@ class DescriptorFisher(PooledFeatures):
     (2, 30)
     """
 
-    _PART = "local"  # The start of each column's name.
+    part_name = "local"  # The start of each column's name.
 
     def __init__(
         self,
@@ -141,30 +148,31 @@ class DescriptorFisher(PooledFeatures):
 
     def learn(self, images: ImageSequence, y: ArrayLike | None) -> None:
         generator = valid_generator(self.random_state)
-        self._learn_vocabulary(self.local_descriptors()[self._PART], images, y, generator)
+        self.learn_vocabulary(self.plane_descriptors()[self.part_name], images, y, generator)
 
-    def local_descriptors(self) -> dict[str, LocalDescriptor]:
+    def plane_descriptors(self) -> dict[str, LocalDescriptor]:
         if not isinstance(self.descriptor, LocalDescriptor):
             kind = type(self.descriptor).__name__
             raise ValueError(f"descriptor must be a LocalDescriptor, not {kind}")
         valid_int("the descriptor's side", getattr(self.descriptor, "side", None), 1)
-        return {self._PART: self.descriptor}
+        return {self.part_name: self.descriptor}
 
     def mixtures(self) -> dict[str, DiagonalGMM]:
-        return {self._PART: self.gmm_}
+        return {self.part_name: self.gmm_}
 
     def pooled_parts(self) -> list[Part]:
         settings = FisherSettings(power=valid_power(self.power))
         vocabulary = Vocabulary(valid_gaussians(self.gmm_), settings)
-        return [Part(self.local_descriptors()[self._PART], vocabulary)]
+        return [Part(self.plane_descriptors()[self.part_name], vocabulary)]
 
-    def _learn_vocabulary(
+    def learn_vocabulary(
         self,
         descriptor: LocalDescriptor,
         images: ImageSequence,
         y: ArrayLike | None,
         generator: np.random.Generator,
     ) -> None:
+        """Learn the images' scale, and a mixture of their descriptors. A subclass may call it."""
         gmm = DiagonalGMM(
             valid_int("n_gaussians", self.n_gaussians, 1, MAX_COMPONENTS),
             max_iter=self.max_iter,
@@ -173,14 +181,14 @@ class DescriptorFisher(PooledFeatures):
         )
         gmm.check_parameters()
         valid_power(self.power)
-        descriptors = {self._PART: descriptor}
+        descriptors = {self.part_name: descriptor}
         sampler = DescriptorSampler(descriptors, len(images), y, self.max_samples, generator)
 
         def draw(index: int, image: CheckedImage, peak: Peak) -> ImageSample:
             return sampler.draw(index, without_spikes(image, peak.size))
 
         scale, samples = learn_scale(images, "Sampling descriptors", draw)
-        gmm.fit(sampler.gather(samples, self._PART, gmm.n_components))
+        gmm.fit(sampler.gather(samples, self.part_name, gmm.n_components))
         gmm.covariances_ = gmm.covariances_.clip(min=(_LEAST_DEVIATION * scale.brightest) ** 2)
         self.gmm_ = gmm
         self.trained_scale = scale
