@@ -43,6 +43,7 @@ def api_reference():
             if (
                 method[0] != "_"
                 and inspect.isroutine(member)
+                and callable(member)  # A cached property is not.
                 and member.__doc__
                 and "_request" not in method
                 and method not in _BETWEEN_PACKAGES
