@@ -23,7 +23,7 @@ from .block_sums import CHUNK, SUMS, SumType, as_flags, row_summer, sum_type, wo
 from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
-WEIGHT_UNIT = 2048  # Weights that are multiples of its inverse, and under 16, fit in an int16.
+_WEIGHT_UNIT = 2048  # Weights that are multiples of its inverse, and under 16, fit in an int16.
 
 _RUN = 4 * LANES  # Patches whose differences are taken together.
 
@@ -63,9 +63,9 @@ def make_plan(
     is_paired = simd.HAS_PAIRED_PRODUCTS and dtype is np.int16 and _fits_pairs(weights, block_size)
     if is_paired:
         # Each int32 holds the weights of two terms, in the order of `simd.pack_pairs`.
-        whole = (weights * WEIGHT_UNIT).astype(np.int32)
+        whole = (weights * _WEIGHT_UNIT).astype(np.int32)
         values = (whole[0::2] & 0xFFFF) | (whole[1::2] << 16)
-        factor /= WEIGHT_UNIT
+        factor /= _WEIGHT_UNIT
     else:
         values = weights[:n_pairs].astype(np.float32)
     packed = simd.aligned_zeros(len(values), n_padded * _GROUP, values.dtype)
@@ -79,7 +79,7 @@ def make_plan(
 
 def _fits_pairs(weights: Array, block_size: int) -> bool:
     """Whether int16 weights and int32 totals would project 8-bit pixels exactly."""
-    whole = np.abs(weights) * WEIGHT_UNIT
+    whole = np.abs(weights) * _WEIGHT_UNIT
     widest_difference = 255 * block_size**2
     return bool(
         np.array_equal(whole, np.rint(whole))

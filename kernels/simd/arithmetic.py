@@ -9,6 +9,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import lower_builtin, type_callable
 
 from ..runtime import helper
@@ -18,6 +20,7 @@ from .tile import (
     INT32,
     LANES,
     Tile,
+    Typed,
     call_llvm,
     operation,
     shuffle,
@@ -40,7 +43,12 @@ def _elementwise(operands: Sequence[Any], build: Callable[..., Any], dtype: Any 
         raise TypeError(f"these differ in their lanes: {tiles}")
     result = Tile(dtype or common, max(t.rows for t in tiles), max(t.cols for t in tiles), lanes)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         def vector(kind: Any, value: Any, cell: tuple[int, int]) -> Any:
             if isinstance(kind, Tile):
                 return vector_at(builder, kind, value, *cell)
@@ -55,7 +63,7 @@ def _elementwise(operands: Sequence[Any], build: Callable[..., Any], dtype: Any 
     return result, emit
 
 
-def _is_float(vector: Any) -> bool:
+def _is_float(vector: ir.Value) -> bool:
     return not isinstance(vector.type.element, ir.IntType)
 
 
@@ -66,7 +74,7 @@ def _instruction(for_floats: str, for_integers: str) -> Callable[..., Any]:
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
-    def build(builder: Any, a: Any, b: Any) -> Any:
+    def build(builder: ir.IRBuilder, a: Any, b: Any) -> Any:
         for_floats = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered
         return (for_floats if _is_float(a) else builder.icmp_signed)(symbol, a, b)
 
@@ -74,7 +82,7 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 
 
 def _function(name: str) -> Callable[..., Any]:
-    def build(builder: Any, *vectors: Any) -> Any:
+    def build(builder: ir.IRBuilder, *vectors: Any) -> Any:
         kind = vectors[0].type
         return call_llvm(builder, f"llvm.{name}.{suffix(kind)}", kind, vectors)
 
@@ -87,7 +95,12 @@ def _overload(functions: Sequence[Any], build: Callable[..., Any], dtype: Any = 
             return _elementwise([a, b], build, dtype)[0]
         return None
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         return _elementwise(signature.args, build, dtype)[1](context, builder, signature, values)
 
     for function in functions:
@@ -112,24 +125,24 @@ _overload([operator.ge], _comparison(">="), types.boolean)
 
 
 @operation
-def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+def fma(_: object, a: types.Type, b: types.Type, c: types.Type) -> Typed:
     """``a * b + c``, in one instruction where the CPU has it."""
     return _elementwise([a, b, c], _function("fmuladd"))
 
 
 @operation
-def sqrt(_: Any, tile: Tile) -> Any:
+def sqrt(_: object, tile: Tile) -> Typed:
     return _elementwise([tile], _function("sqrt"))
 
 
 @operation
-def power(_: Any, tile: Tile, exponent: Any) -> Any:
+def power(_: object, tile: Tile, exponent: types.Type) -> Typed:
     """``tile ** exponent``, which costs a library call for each value.
 
     The calls are a loop, since LLVM would make unrolled ones even on a branch that is not taken.
     """
 
-    def build(builder: Any, bases: Any, exponents: Any) -> Any:
+    def build(builder: ir.IRBuilder, bases: Any, exponents: Any) -> Any:
         kind = bases.type.element
         slot = cgutils.alloca_once_value(builder, bases)
         with cgutils.for_range(builder, INT32(tile.lanes)) as loop:
@@ -142,17 +155,17 @@ def power(_: Any, tile: Tile, exponent: Any) -> Any:
 
 
 @operation
-def absolute(_: Any, tile: Tile) -> Any:
+def absolute(_: object, tile: Tile) -> Typed:
     return _elementwise([tile], _function("fabs"))
 
 
 @operation
-def count_bits(_: Any, tile: Tile) -> Any:
+def count_bits(_: object, tile: Tile) -> Typed:
     return _elementwise([tile], _function("ctpop"))
 
 
 @operation
-def select(_: Any, condition: Tile, a: Any, b: Any) -> Any:
+def select(_: object, condition: Tile, a: types.Type, b: types.Type) -> Typed:
     """`a` where `condition` holds, and `b` elsewhere."""
     return _elementwise([condition, a, b], ir.IRBuilder.select)
 
@@ -162,29 +175,29 @@ def _picker(symbol: str) -> Callable[..., Any]:
 
 
 @operation
-def minimum(_: Any, a: Any, b: Any) -> Any:
+def minimum(_: object, a: types.Type, b: types.Type) -> Typed:
     """The smaller value, or `b` if either is NaN."""
     return _elementwise([a, b], _picker("<"))
 
 
 @operation
-def maximum(_: Any, a: Any, b: Any) -> Any:
+def maximum(_: object, a: types.Type, b: types.Type) -> Typed:
     """The larger value, or `b` if either is NaN."""
     return _elementwise([a, b], _picker(">"))
 
 
 @operation
-def clamp_bytes(_: Any, tile: Tile, low: Tile, high: Tile) -> Any:
+def clamp_bytes(_: object, tile: Tile, low: Tile, high: Tile) -> Typed:
     """Bring each uint8 between `low` and `high`."""
 
-    def build(builder: Any, a: Any, low: Any, high: Any) -> Any:
+    def build(builder: ir.IRBuilder, a: Any, low: Any, high: Any) -> Any:
         return _function("umin")(builder, _function("umax")(builder, a, low), high)
 
     return _elementwise([tile, low, high], build)
 
 
 @operation
-def cast(context: Any, tile: Tile, dtype: Any) -> Any:
+def cast(context: object, tile: Tile, dtype: types.DTypeSpec) -> Typed:
     """Convert each value, as ``astype`` does."""
     source, target = tile.dtype, dtype.dtype
     wider = target.bitwidth > source.bitwidth
@@ -205,7 +218,7 @@ def cast(context: Any, tile: Tile, dtype: Any) -> Any:
 
 
 @operation
-def multiply_add_pairs(_: Any, a: Tile, b: Tile, total: Tile) -> Any:
+def multiply_add_pairs(_: object, a: Tile, b: Tile, total: Tile) -> Typed:
     """Add to `total` the two products of the int16 halves of each int32 in `a` and `b`.
 
     With `HAS_PAIRED_PRODUCTS`, that is twice the multiplications of `fma` an instruction.
@@ -213,7 +226,7 @@ def multiply_add_pairs(_: Any, a: Tile, b: Tile, total: Tile) -> Any:
     """
     name = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}[LANES]
 
-    def build(builder: Any, a: Any, b: Any, total: Any) -> Any:
+    def build(builder: ir.IRBuilder, a: Any, b: Any, total: Any) -> Any:
         if not HAS_PAIRED_PRODUCTS:
             half = splat(builder, INT32(16))
             lows = [builder.ashr(builder.shl(x, half), half) for x in (a, b)]
@@ -226,12 +239,12 @@ def multiply_add_pairs(_: Any, a: Tile, b: Tile, total: Tile) -> Any:
 
 
 @operation
-def sum_byte_gaps(_: Any, a: Tile, b: Tile) -> Any:
+def sum_byte_gaps(_: object, a: Tile, b: Tile) -> Typed:
     """Σ |a − b| over each run of eight uint8 in full registers, as int64."""
     name = {4: "sse2.psad.bw", 8: "avx2.psad.bw", 16: "avx512.psad.bw.512"}[LANES]
     kind = ir.VectorType(ir.IntType(64), LANES // 2)
 
-    def build(builder: Any, a: Any, b: Any) -> Any:
+    def build(builder: ir.IRBuilder, a: Any, b: Any) -> Any:
         if HAS_PAIRED_PRODUCTS:  # The same CPUs have an instruction for this.
             return call_llvm(builder, f"llvm.x86.{name}", kind, [a, b])
         sums = builder.sub(_function("umax")(builder, a, b), _function("umin")(builder, a, b))
@@ -252,7 +265,12 @@ def _fold(tile: Tile, combine: Callable[..., Any]) -> Any:
     Each round combines neighbouring lanes and packs two vectors into one, so it wastes no lanes.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         vectors = [vector_at(builder, tile, values[0], *cell) for cell in tile.cells]
         kind = ir.VectorType(INT32, tile.lanes)
         picks = [ir.Constant(kind, list(range(start, 2 * tile.lanes, 2))) for start in (0, 1)]
@@ -270,28 +288,33 @@ def _fold(tile: Tile, combine: Callable[..., Any]) -> Any:
 
 
 @operation
-def lane_sum(_: Any, tile: Tile) -> Any:
+def lane_sum(_: object, tile: Tile) -> Typed:
     """The sum of each vector, as a tuple."""
     return _fold(tile, _instruction("fadd", "add"))
 
 
 @operation
-def lane_min(_: Any, tile: Tile) -> Any:
+def lane_min(_: object, tile: Tile) -> Typed:
     """The least value of each vector, as a tuple."""
     return _fold(tile, _picker("<"))
 
 
 @operation
-def lane_max(_: Any, tile: Tile) -> Any:
+def lane_max(_: object, tile: Tile) -> Typed:
     """The greatest value of each vector, as a tuple."""
     return _fold(tile, _picker(">"))
 
 
 @operation
-def min_rows(_: Any, tile: Tile, start: Tile) -> Any:
+def min_rows(_: object, tile: Tile, start: Tile) -> Typed:
     """The least of one vector and a column of others, lane by lane. Their NaN are passed over."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         least = vector_at(builder, start, values[1], 0, 0)
         for row in range(tile.rows):
             least = _picker("<")(builder, vector_at(builder, tile, values[0], row, 0), least)
@@ -301,30 +324,15 @@ def min_rows(_: Any, tile: Tile, start: Tile) -> Any:
 
 
 @operation
-def dot_rows(_: Any, a: Tile, b: Tile) -> Any:
-    """``a * b``, summed over the rows."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def total(col: int) -> Any:
-            rows = [
-                [vector_at(builder, *one, row, col) for one in zip((a, b), values, strict=True)]
-                for row in range(b.rows)
-            ]
-            result = builder.fmul(*rows[0])
-            for pair in rows[1:]:
-                result = _function("fmuladd")(builder, *pair, result)
-            return result
-
-        return cgutils.pack_array(builder, [total(col) for col in range(b.cols)])
-
-    return Tile(b.dtype, 1, b.cols, b.lanes), emit
-
-
-@operation
-def bits(_: Any, condition: Tile) -> Any:
+def bits(_: object, condition: Tile) -> Typed:
     """Up to 64 truth values as the bits of an integer, lowest first."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         word = ir.IntType(64)(0)
         for position, cell in enumerate(condition.cells):
             part = builder.bitcast(
@@ -338,21 +346,31 @@ def bits(_: Any, condition: Tile) -> Any:
 
 
 @operation
-def lowest_bit(_: Any, word: Any) -> Any:
+def lowest_bit(_: object, word: types.Type) -> Typed:
     """The position of the lowest set bit of a non-zero integer."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         return builder.cttz(values[0], cgutils.true_bit)
 
     return word, emit
 
 
 @operation
-def reinterpret(_: Any, tile: Tile, dtype: Any) -> Any:
+def reinterpret(_: object, tile: Tile, dtype: types.DTypeSpec) -> Typed:
     """The same bits as another dtype, as ``ndarray.view`` gives them. Narrower means more lanes."""
     lanes = tile.lanes * tile.dtype.bitwidth // dtype.dtype.bitwidth
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         kind = ir.VectorType(context.get_value_type(dtype.dtype), lanes)
         vectors = [vector_at(builder, tile, values[0], *cell) for cell in tile.cells]
         return cgutils.pack_array(builder, [builder.bitcast(vector, kind) for vector in vectors])
@@ -361,7 +379,7 @@ def reinterpret(_: Any, tile: Tile, dtype: Any) -> Any:
 
 
 @operation
-def _scalar_fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+def _scalar_fma(_: object, a: types.Type, b: types.Type, c: types.Type) -> Typed:
     return a, lambda context, builder, signature, values: builder.fma(*values)
 
 
@@ -380,11 +398,11 @@ def divide_whole(whole: Any, divisor: float) -> Any:
 
 
 @operation
-def _rough_reciprocal(_: Any, tile: Tile) -> Any:
+def _rough_reciprocal(_: object, tile: Tile) -> Typed:
     """x86's estimate of ``1 / tile``, for float32. It is zero where that would be subnormal."""
     name = {4: "sse.rcp.ps", 8: "avx.rcp.ps.256", 16: "avx512.rcp14.ps.512"}[LANES]
 
-    def build(builder: Any, a: Any) -> Any:
+    def build(builder: ir.IRBuilder, a: Any) -> Any:
         every_lane = [a, ir.IntType(16)(-1)] if LANES == 16 else []  # AVX-512 asks for a mask.
         return call_llvm(builder, f"llvm.x86.{name}", a.type, [a, *every_lane])
 

@@ -1,23 +1,31 @@
 """Moving values between the lanes of tiles."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 
-from .tile import INT32, Tile, operation, shuffle, vector_at
+from .tile import INT32, Tile, Typed, operation, shuffle, vector_at
 
 _SEGMENT_BITS = 128  # AVX2 shifts values cheaply only inside a segment of this size.
 
 
-def _repeat_lane(builder: Any, vector: Any, lane: int) -> Any:
+def _repeat_lane(builder: ir.IRBuilder, vector: ir.Value, lane: int) -> Any:
     return shuffle(builder, vector, vector, [lane] * vector.type.count)
 
 
 def _repeater(tile: Tile, col: int, lane: int) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         vector = vector_at(builder, tile, values[0], 0, col)
         return cgutils.pack_array(builder, [_repeat_lane(builder, vector, lane)])
 
@@ -25,13 +33,13 @@ def _repeater(tile: Tile, col: int, lane: int) -> Any:
 
 
 @operation
-def repeat_first(_: Any, tile: Tile) -> Any:
+def repeat_first(_: object, tile: Tile) -> Typed:
     """One vector that repeats the first value of a row."""
     return _repeater(tile, col=0, lane=0)
 
 
 @operation
-def repeat_last(_: Any, tile: Tile) -> Any:
+def repeat_last(_: object, tile: Tile) -> Typed:
     """One vector that repeats the last value of a row."""
     return _repeater(tile, col=tile.cols - 1, lane=tile.lanes - 1)
 
@@ -49,9 +57,14 @@ def _accumulator(tile: Tile, direction: int) -> Any:
             return order[place - reach] if place % segment >= reach else lanes
         return order[place // reach * reach - 1] if place & reach else lanes
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         add = builder.fadd if isinstance(tile.dtype, types.Float) else builder.add
-        vectors: list[Any] = []
+        vectors: list[ir.Value] = []
         for col in range(tile.cols)[::direction]:
             vector = vector_at(builder, tile, values[0], 0, col)
             for doubling in range(lanes.bit_length() - 1):
@@ -66,25 +79,30 @@ def _accumulator(tile: Tile, direction: int) -> Any:
 
 
 @operation
-def running_sums(_: Any, tile: Tile) -> Any:
+def running_sums(_: object, tile: Tile) -> Typed:
     """The cumulative sums along a tile of one row. Integers wrap."""
     return _accumulator(tile, direction=1)
 
 
 @operation
-def running_sums_back(_: Any, tile: Tile) -> Any:
+def running_sums_back(_: object, tile: Tile) -> Typed:
     """The sum from each value of a tile of one row to its end."""
     return _accumulator(tile, direction=-1)
 
 
 @operation
-def pack_pairs(_: Any, low: Tile, high: Tile) -> Any:
+def pack_pairs(_: object, low: Tile, high: Tile) -> Typed:
     """Join two dense rows of int16 into one of int32, as `multiply_add_pairs` takes them."""
     if low != high or low.dtype != types.int16:
         raise TypeError(f"cannot pack {low} with {high}")
     half = low.lanes // 2
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         vectors = []
         for col in range(low.cols):
             sides = [vector_at(builder, low, value, 0, col) for value in values]
@@ -98,12 +116,17 @@ def pack_pairs(_: Any, low: Tile, high: Tile) -> Any:
 
 
 @operation
-def deal_rows(_: Any, tile: Tile, hands: Any) -> Any:
+def deal_rows(_: object, tile: Tile, hands: types.IntegerLiteral) -> Typed:
     """Deal out each row, a value at a time, to `hands` rows of shorter vectors."""
     count = hands.literal_value
     result = Tile(tile.dtype, tile.rows * count, tile.cols, tile.lanes // count)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         vectors = []
         for row, col in result.cells:
             vector = vector_at(builder, tile, values[0], row // count, col)
@@ -114,10 +137,15 @@ def deal_rows(_: Any, tile: Tile, hands: Any) -> Any:
 
 
 @operation
-def interleave(_: Any, a: Tile, b: Tile) -> Any:
+def interleave(_: object, a: Tile, b: Tile) -> Typed:
     """Two vectors that hold the values of vectors `a` and `b` in turn."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         sides = [vector_at(builder, a, value, 0, 0) for value in values]
         picks = [lane // 2 + lane % 2 * a.lanes for lane in range(2 * a.lanes)]
         halves = picks[: a.lanes], picks[a.lanes :]
@@ -135,8 +163,13 @@ def rearranger(orders: list[list[int]]) -> Any:
     """
 
     @operation
-    def rearrange(_: Any, tile: Tile, choice: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def rearrange(_: object, tile: Tile, choice: types.Type) -> Typed:
+        def emit(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            values: Sequence[ir.Value],
+        ) -> ir.Value:
             vectors = [vector_at(builder, tile, values[0], 0, col) for col in range(tile.cols)]
             while len(vectors) > 1:
                 picks = range(2 * vectors[0].type.count)
@@ -164,7 +197,7 @@ def rearranger(orders: list[list[int]]) -> Any:
 
 
 @operation
-def transpose_lanes(_: Any, tile: Tile) -> Any:
+def transpose_lanes(_: object, tile: Tile) -> Typed:
     """Transpose the values of a square: a tile of one column, with as many rows as lanes.
 
     Each round swaps the off-diagonal blocks of one size, which takes one shuffle a vector.
@@ -173,7 +206,12 @@ def transpose_lanes(_: Any, tile: Tile) -> Any:
     if (tile.rows, tile.cols) != (lanes, 1):
         raise TypeError(f"{tile} is not a square of values")
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         vectors = [vector_at(builder, tile, values[0], *cell) for cell in tile.cells]
         for doubling in range(lanes.bit_length() - 1):
             size = 2**doubling

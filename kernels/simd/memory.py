@@ -5,15 +5,18 @@ along the last axis; its rows run along the one before. ``NUMBA_BOUNDSCHECK=1`` 
 """
 
 import copy
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 
 from ..runtime import Array, helper
-from .tile import INT32, LANES, Tile, call_llvm, operation, shuffle, splat, suffix, vector_at
+from .tile import INT32, LANES, Tile, Typed, call_llvm, operation, shuffle, splat, suffix, vector_at
 
 MAX_STRIDE = 6  # Past this, shuffling whole vectors is little faster than moving single values.
 _CACHE_LINE = 64
@@ -46,7 +49,12 @@ class _Place:
     """Emits the accesses around one index of one array."""
 
     def __init__(
-        self, context: Any, builder: Any, signature: Any, values: Any, lanes: int = LANES
+        self,
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Any,
+        lanes: int = LANES,
     ) -> None:
         self.context, self.builder = context, builder
         self.lanes = lanes
@@ -70,14 +78,14 @@ class _Place:
         flat.shape = [self.builder.mul(height, width)]
         return flat
 
-    def moved(self, rows: int, values: int) -> list[Any]:
+    def moved(self, rows: int, values: int) -> list[ir.Value]:
         index = list(self.index)
         index[-1] = self.builder.add(index[-1], cgutils.intp_t(values))
         if rows:
             index[-2] = self.builder.add(index[-2], cgutils.intp_t(rows))
         return index
 
-    def clamped(self, rows: int, values: int) -> list[Any]:
+    def clamped(self, rows: int, values: int) -> list[ir.Value]:
         """As `moved`, but the last row stands in for those past it."""
         index = self.moved(rows, values)
         if rows:
@@ -85,7 +93,7 @@ class _Place:
             index[-2] = call_llvm(self.builder, "llvm.smin.i64", last.type, [index[-2], last])
         return index
 
-    def pointer(self, index: list[Any], length: int) -> Any:
+    def pointer(self, index: list[ir.Value], length: int) -> Any:
         """The address of `length` values from `index`."""
         builder = self.builder
         if self.context.enable_boundscheck and length:
@@ -98,10 +106,10 @@ class _Place:
         address = builder.gep(self.data, [offset])
         return address if length == 1 else builder.bitcast(address, self.vector.as_pointer())
 
-    def load(self, index: list[Any]) -> Any:
+    def load(self, index: list[ir.Value]) -> Any:
         return self.builder.load(self.pointer(index, self.lanes), align=self.alignment)
 
-    def load_clipped(self, index: list[Any]) -> Any:
+    def load_clipped(self, index: list[ir.Value]) -> Any:
         builder = self.builder
         slot = cgutils.alloca_once(builder, self.vector)
         with builder.if_else(self.fits(index), likely=True) as (whole, part):
@@ -113,10 +121,10 @@ class _Place:
                 builder.store(call_llvm(builder, name, self.vector, arguments), slot)
         return builder.load(slot)
 
-    def store(self, index: list[Any], vector: Any) -> None:
+    def store(self, index: list[ir.Value], vector: ir.Value) -> None:
         self.builder.store(vector, self.pointer(index, self.lanes), align=self.alignment)
 
-    def store_clipped(self, index: list[Any], vector: Any) -> None:
+    def store_clipped(self, index: list[ir.Value], vector: ir.Value) -> None:
         with self.builder.if_else(self.fits(index)) as (whole, part):
             with whole:
                 self.store(index, vector)
@@ -124,11 +132,11 @@ class _Place:
                 name = f"llvm.masked.store.{suffix(self.vector)}.p0"
                 call_llvm(self.builder, name, ir.VoidType(), [vector, *self.masked(index)])
 
-    def fits(self, index: list[Any]) -> Any:
+    def fits(self, index: list[ir.Value]) -> Any:
         end = self.builder.add(index[-1], cgutils.intp_t(self.lanes))
         return self.builder.icmp_signed("<=", end, self.shape[-1])
 
-    def masked(self, index: list[Any]) -> list[Any]:
+    def masked(self, index: list[ir.Value]) -> list[ir.Value]:
         """The address, alignment and mask that LLVM needs to touch only lanes inside the row."""
         builder = self.builder
         room = builder.trunc(builder.sub(self.shape[-1], index[-1]), INT32)
@@ -138,7 +146,12 @@ class _Place:
 
 
 def _loader(tile: Tile, read: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         place = _Place(context, builder, signature, values, tile.lanes)
         return cgutils.pack_array(builder, [read(place, row, col) for row, col in tile.cells])
 
@@ -146,20 +159,26 @@ def _loader(tile: Tile, read: Any) -> Any:
 
 
 @operation
-def load(_: Any, array: Any, index: Any) -> Any:
+def load(_: object, array: types.Array, index: types.Type) -> Typed:
     """One vector."""
     return _loader(Tile(array.dtype), lambda place, row, col: place.load(place.index))
 
 
 @operation
-def load_tile(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
+def load_tile(
+    _: object,
+    array: types.Array,
+    index: types.Type,
+    rows: types.IntegerLiteral,
+    cols: types.IntegerLiteral,
+) -> Typed:
     """A tile. Rows past the array's last repeat it."""
     tile = Tile(array.dtype, rows.literal_value, cols.literal_value)
     return _loader(tile, lambda place, row, col: place.load(place.clamped(row, col * LANES)))
 
 
 @operation
-def load_like(_: Any, array: Any, index: Any, like: Tile) -> Any:
+def load_like(_: object, array: types.Array, index: types.Type, like: Tile) -> Typed:
     """A tile of one row, as wide as another."""
     return _loader(
         Tile(array.dtype, 1, like.cols, like.lanes),
@@ -168,14 +187,26 @@ def load_like(_: Any, array: Any, index: Any, like: Tile) -> Any:
 
 
 @operation
-def load_rows(_: Any, array: Any, index: Any, stride: Any, like: Tile, first: Any) -> Any:
+def load_rows(
+    _: object,
+    array: types.Array,
+    index: types.Type,
+    stride: types.Type,
+    like: Tile,
+    first: types.Type,
+) -> Typed:
     """A column of vectors, shaped as another tile, from rows `stride` apart in a flat array.
 
     It starts `first` rows after `index`. The compiler reads only once a row that two calls share.
     """
     tile = Tile(array.dtype, like.rows, 1, like.lanes)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         place = _Place(context, builder, signature, values, tile.lanes)
         rows = range(first.literal_value, first.literal_value + tile.rows)
         steps = [builder.mul(values[2], cgutils.intp_t(row)) for row in rows]
@@ -194,14 +225,22 @@ def _dense_row(dtype: Any, length: int) -> Tile:
 
 
 @operation
-def load_dense(_: Any, array: Any, index: Any, length: Any) -> Any:
+def load_dense(
+    _: object, array: types.Array, index: types.Type, length: types.IntegerLiteral
+) -> Typed:
     """A row of `length` values. A vector takes 2 · `LANES` of 16 bits, or 4 · `LANES` of 8."""
     tile = _dense_row(array.dtype, length.literal_value)
     return _loader(tile, lambda place, row, col: place.load(place.moved(0, col * tile.lanes)))
 
 
 @operation
-def load_strided(_: Any, array: Any, index: Any, stride: Any, length: Any) -> Any:
+def load_strided(
+    _: object,
+    array: types.Array,
+    index: types.Type,
+    stride: types.Type,
+    length: types.IntegerLiteral,
+) -> Typed:
     """As `load_dense`, but the values lie `stride` apart, which is from 1 to `MAX_STRIDE`.
 
     All ``stride * length`` values from `index` on must be there.
@@ -222,7 +261,12 @@ def load_strided(_: Any, array: Any, index: Any, stride: Any, length: Any) -> An
             vector = shuffle(place.builder, vector, more, merged)
         return vector
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         place = _Place(context, builder, signature, values, tile.lanes)
         slot = cgutils.alloca_once(builder, context.get_value_type(tile))
         # Shuffles are fixed when compiled, so each stride has its own. Gathers are far slower.
@@ -236,7 +280,13 @@ def load_strided(_: Any, array: Any, index: Any, stride: Any, length: Any) -> An
 
 
 @operation
-def load_clipped(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
+def load_clipped(
+    _: object,
+    array: types.Array,
+    index: types.Type,
+    rows: types.IntegerLiteral,
+    cols: types.IntegerLiteral,
+) -> Typed:
     """As `load_tile`, with zeros past the end of a row."""
     tile = Tile(array.dtype, rows.literal_value, cols.literal_value)
     return _loader(
@@ -245,7 +295,7 @@ def load_clipped(_: Any, array: Any, index: Any, rows: Any, cols: Any) -> Any:
 
 
 @operation
-def load_onward(_: Any, matrix: Any, index: Any, like: Tile) -> Any:
+def load_onward(_: object, matrix: types.Type, index: types.Type, like: Tile) -> Typed:
     """As `load_like`, but running on into the next row, with zeros past the end of the last.
 
     That spares each row the clipping, which for narrow types goes a value at a time.
@@ -259,7 +309,13 @@ def load_onward(_: Any, matrix: Any, index: Any, like: Tile) -> Any:
 
 
 @operation
-def repeat_groups(_: Any, array: Any, index: Any, rows: Any, size: Any) -> Any:
+def repeat_groups(
+    _: object,
+    array: types.Array,
+    index: types.Type,
+    rows: types.IntegerLiteral,
+    size: types.IntegerLiteral,
+) -> Typed:
     """A tile of one column, each row of which repeats the next `size` values over and over."""
     group = size.literal_value
 
@@ -277,7 +333,13 @@ def repeat_groups(_: Any, array: Any, index: Any, rows: Any, size: Any) -> Any:
 
 
 @operation
-def splat_rows(_: Any, array: Any, index: Any, rows: Any, axis: Any) -> Any:
+def splat_rows(
+    _: object,
+    array: types.Array,
+    index: types.Type,
+    rows: types.IntegerLiteral,
+    axis: types.IntegerLiteral,
+) -> Typed:
     """A tile of one column, each row of which repeats the next scalar along `axis` of a matrix."""
 
     def read(place: _Place, row: int, col: int) -> Any:
@@ -292,7 +354,12 @@ def _storer(array: Any, tile: Tile, write: Any) -> Any:
     if not array.mutable or array.dtype != tile.dtype:
         raise TypeError(f"cannot store {tile} in {array}")
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> None:
         place = _Place(context, builder, signature, values, tile.lanes)
         cells = [
             (place.moved(row, col * tile.lanes), vector_at(builder, tile, values[2], row, col))
@@ -303,23 +370,30 @@ def _storer(array: Any, tile: Tile, write: Any) -> Any:
     return types.none, emit
 
 
-def _write_whole(place: _Place, cells: list[Any]) -> None:
+def _write_whole(place: _Place, cells: list[ir.Value]) -> None:
     for index, vector in cells:
         place.store(index, vector)
 
 
 @operation
-def store(_: Any, array: Any, index: Any, tile: Tile) -> Any:
+def store(_: object, array: types.Array, index: types.Type, tile: Tile) -> Typed:
     """Write a tile."""
     return _storer(array, tile, _write_whole)
 
 
 @operation
-def store_rows(_: Any, array: Any, index: Any, tile: Tile, stride: Any) -> Any:
+def store_rows(
+    _: object, array: types.Array, index: types.Type, tile: Tile, stride: types.Type
+) -> Typed:
     """Write a column of vectors to rows `stride` apart in a flat array."""
     result, _ = _storer(array, tile, _write_whole)  # This checks the types.
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> None:
         place = _Place(context, builder, signature, values, tile.lanes)
         for row in range(tile.rows):
             start = builder.add(place.index[0], builder.mul(values[3], cgutils.intp_t(row)))
@@ -329,15 +403,15 @@ def store_rows(_: Any, array: Any, index: Any, tile: Tile, stride: Any) -> Any:
 
 
 @operation
-def store_clipped(_: Any, array: Any, index: Any, tile: Tile) -> Any:
+def store_clipped(_: object, array: types.Array, index: types.Type, tile: Tile) -> Typed:
     """Write the part of a tile that lies inside the array."""
 
-    def row_fits(place: _Place, index: list[Any]) -> Any:
+    def row_fits(place: _Place, index: list[ir.Value]) -> Any:
         if tile.rows == 1:
             return cgutils.true_bit
         return place.builder.icmp_signed("<", index[-2], place.shape[-2])
 
-    def write(place: _Place, cells: list[Any]) -> None:
+    def write(place: _Place, cells: list[ir.Value]) -> None:
         builder = place.builder
         last = cells[-1][0]
         all_fit = builder.and_(row_fits(place, last), place.fits(last))
@@ -353,10 +427,15 @@ def store_clipped(_: Any, array: Any, index: Any, tile: Tile) -> Any:
 
 
 @operation
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def prefetch(_: object, array: types.Array, index: types.Type) -> Typed:
     """Start to bring one cache line near. Nothing is read, so `index` may lie past the array."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> None:
         place = _Place(context, builder, signature, values)
         address = place.pointer(place.index, 0)
         hints = [INT32(0), INT32(2), INT32(1)]  # For reading, into the second level, as data.

@@ -7,6 +7,8 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, models, register_model
 
 from ..runtime.compiling import CPU_FEATURES
@@ -20,6 +22,9 @@ HAS_PAIRED_PRODUCTS = binding.get_process_triple().startswith("x86_64")
 HAS_FUSED_PRODUCTS = bool(_FEATURES & {"fma", "neon"})  # Whether `fma` rounds only once.
 
 type Values = Any  # A tile, as a kernel sees it. It has no Python form.
+# An operation is given Numba's types, and returns its result's type and how to emit its code.
+type Emitter = Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], ir.Value | None]
+type Typed = tuple[types.Type, Emitter]
 
 INT32 = ir.IntType(32)
 
@@ -58,40 +63,47 @@ def operation(typer: Callable[..., Any]) -> Any:
     return intrinsic(prefer_literal=True)(with_signature)
 
 
-def splat(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
+def splat(builder: ir.IRBuilder, scalar: Any, lanes: int = LANES) -> Any:
     blank = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
     first = builder.insert_element(blank, scalar, INT32(0))
     return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(INT32, lanes), None))
 
 
-def shuffle(builder: Any, a: Any, b: Any, picks: Sequence[int]) -> Any:
+def shuffle(builder: ir.IRBuilder, a: Any, b: Any, picks: Sequence[int]) -> Any:
     """A vector of the lanes at `picks`, in which those of `b` follow those of `a`."""
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INT32, len(picks)), list(picks)))
 
 
-def vector_at(builder: Any, tile: Tile, value: Any, row: int, col: int) -> Any:
+def vector_at(builder: ir.IRBuilder, tile: Tile, value: Any, row: int, col: int) -> Any:
     """One vector of a tile, whose single row or column stands for any."""
     return builder.extract_value(value, row % tile.rows * tile.cols + col % tile.cols)
 
 
-def call_llvm(builder: Any, name: str, result: Any, arguments: Sequence[Any]) -> Any:
+def call_llvm(builder: ir.IRBuilder, name: str, result: Any, arguments: Sequence[Any]) -> Any:
     prototype = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), arguments)
 
 
-def suffix(vector: Any) -> str:
+def suffix(vector: ir.Value) -> str:
     """The part of an LLVM intrinsic's name that tells its vector type."""
     return f"v{vector.count}{vector.element.intrinsic_name}"
 
 
 @operation
-def full(_: Any, value: Any, rows: Any, cols: Any) -> Any:
+def full(
+    _: object, value: types.Type, rows: types.IntegerLiteral, cols: types.IntegerLiteral
+) -> Typed:
     """A tile of one scalar, or of copies of one vector."""
     is_vector = isinstance(value, Tile)
     dtype = value.dtype if is_vector else types.unliteral(value)
     tile = Tile(dtype, rows.literal_value, cols.literal_value, value.lanes if is_vector else LANES)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         vector = builder.extract_value(values[0], 0) if is_vector else splat(builder, values[0])
         return cgutils.pack_array(builder, [vector] * len(tile.cells))
 
@@ -99,22 +111,34 @@ def full(_: Any, value: Any, rows: Any, cols: Any) -> Any:
 
 
 @operation
-def zeros(_: Any, dtype: Any, rows: Any, lanes: Any) -> Any:
+def zeros(
+    _: object, dtype: types.DTypeSpec, rows: types.IntegerLiteral, lanes: types.IntegerLiteral
+) -> Typed:
     """A column of vectors of zeros, each of `lanes` values."""
     tile = Tile(dtype.dtype, rows.literal_value, 1, lanes.literal_value)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         return context.get_constant_null(tile)
 
     return tile, emit
 
 
 @operation
-def transpose(_: Any, tile: Tile) -> Any:
+def transpose(_: object, tile: Tile) -> Typed:
     """Swap the rows and columns of the grid. The vectors stay as they are."""
     result = Tile(tile.dtype, tile.cols, tile.rows, tile.lanes)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         vectors = [vector_at(builder, tile, values[0], col, row) for row, col in result.cells]
         return cgutils.pack_array(builder, vectors)
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ...checks import valid_finite, valid_generator, valid_int, valid_matrix
-from ...kernels.dmd import WEIGHT_UNIT
 from ...typing import Array, Seed
 
 # Far beyond any use, these bound the memory that a mistaken argument or a saved file can ask for.
+_WEIGHT_GRID = 2048  # Weights that are multiples of its inverse project 8-bit images exactly.
 MAX_PATCH_SIZE = 1024
 MAX_PAIRS = 4096
 
@@ -110,7 +110,7 @@ class DMDPattern:
             n_components = valid_int("n_components", n_components, 1, MAX_PAIRS)
             weights = generator.standard_normal((n_components, n_pairs))
             # On this grid, 8-bit images are projected exactly, in 16-bit integers.
-            projection = np.rint(weights * WEIGHT_UNIT) / WEIGHT_UNIT
+            projection = np.rint(weights * _WEIGHT_GRID) / _WEIGHT_GRID
         return cls(pairs, projection, patch_size=patch_size, block_size=block_size)
 
     @property
