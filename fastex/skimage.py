@@ -22,9 +22,9 @@ from .features.glcm.matrices import Quantiser, count_pairs, property_numbers
 from .features.glcm.parameters import Offset, valid_levels, valid_offsets
 from .features.patterns.coder import Coder
 from .features.patterns.comparison import Comparison
+from .features.patterns.completed import signed_difference
 from .features.patterns.lbp import lbp_coder
 from .features.patterns.parameters import valid_radius
-from .features.patterns.rays import Term
 from .image.checked import CheckedImage, valid_image
 from .kernels import haralick_unfolded, pattern_tasks
 from .typing import Array
@@ -81,7 +81,7 @@ def local_binary_pattern(image: ArrayLike, P: int, R: float, method: str = "defa
         message = "Applying `local_binary_pattern` to floating-point images: noise may decide bits"
         warnings.warn(message, stacklevel=2)
     if method == "var":
-        differences = Comparison((Term(0, (radius,)),), n_points, None, threshold=None)
+        differences = signed_difference(n_points, radius, sign=1)
         coder = Coder[Comparison]([differences])
         return coder.codes(checked, "constant", np.float64, pattern_tasks.VARIANCE)[0]
     return lbp_coder(n_points, radius, _MAPPINGS[method]).codes(checked, "constant", np.float64)[0]

@@ -29,15 +29,17 @@ def tally(labels: Array, rows: Array, cols: Array, n_bins: int, as_shares: bool 
     window's total, which are NaN for an empty window.
     """
     height, width = labels.shape
-    cuts, segments = np.unique(_clipped(cols, width), return_inverse=True)
+    edges = _clipped(cols, width)
+    cuts = np.flatnonzero(np.bincount(edges.reshape(-1)))  # Quicker than `np.unique`, for so few.
     shape = len(rows), len(cols), n_bins
     out = np.empty(math.prod(shape) + LANES, np.float32 if as_shares else np.int64)
     count_type = np.int32 if labels.size < 2**31 else np.int64
     fill = tallier(as_shares, count_type)
-    fill(labels, _clipped(rows, height), cuts, segments.reshape(-1, 2), n_bins, out)
+    fill(labels, _clipped(rows, height), cuts, cuts.searchsorted(edges), n_bins, out)
     return out[:-LANES].reshape(shape)
 
 
 def _clipped(edges: Array, length: int) -> Array:
     """Move first and end positions inside an axis. An end before its first makes an empty range."""
-    return np.maximum.accumulate(edges.clip(0, length), axis=1)
+    inside = np.minimum(np.maximum(edges, 0), length)
+    return np.maximum.accumulate(inside, axis=1)

@@ -229,13 +229,19 @@ class CLBP(CircleHistograms):
         return self._coder_for_sample([])
 
     def _coders(self) -> Callable[[CheckedImage], Coder]:
-        return lambda image: self._coder_for_sample([image])
+        circles = self._circles()
+        return lambda image: self._coder_for_circles(circles, [image])
 
     def _coder_for_sample(self, sample: list[CheckedImage]) -> Coder:
+        return self._coder_for_circles(self._circles(), sample)
+
+    def _coder_for_circles(
+        self, circles: list[tuple[int, float]], sample: list[CheckedImage]
+    ) -> Coder:
         tame = [without_wild_pixels(piece) for piece in sample]
         maps = [
             CompletedMap(n_points, radius, self.mapping, circle_means(tame, n_points, radius))
-            for n_points, radius in self._circles()
+            for n_points, radius in circles
         ]
         return Coder(maps, convert=grey_pixels)
 
