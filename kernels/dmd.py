@@ -60,7 +60,7 @@ def make_plan(
 
     dtype = sum_type(pixel_type, block_size)
     factor = 1 / block_size**2
-    is_paired = simd.HAS_PAIRED_PRODUCTS and dtype is np.int16 and _fits_pairs(weights, block_size)
+    is_paired = simd.IS_X86 and dtype is np.int16 and _fits_pairs(weights, block_size)
     if is_paired:
         # Each int32 holds the weights of two terms, in the order of `simd.pack_pairs`.
         whole = (weights * _WEIGHT_UNIT).astype(np.int32)

@@ -65,7 +65,7 @@ from .memory import (
 )
 from .tile import (
     HAS_FUSED_PRODUCTS,
-    HAS_PAIRED_PRODUCTS,
+    IS_X86,
     LANES,
     REGISTERS,
     Values,
@@ -77,7 +77,7 @@ from .tile import (
 __all__ = [
     "FRACTION_ERROR",
     "HAS_FUSED_PRODUCTS",
-    "HAS_PAIRED_PRODUCTS",
+    "IS_X86",
     "LANES",
     "MAX_STRIDE",
     "REGISTERS",

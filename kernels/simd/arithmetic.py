@@ -16,8 +16,8 @@ from numba.extending import lower_builtin, type_callable
 from ..runtime import helper
 from .tile import (
     HAS_FUSED_PRODUCTS,
-    HAS_PAIRED_PRODUCTS,
     INT32,
+    IS_X86,
     LANES,
     Tile,
     Typed,
@@ -221,13 +221,13 @@ def cast(context: object, tile: Tile, dtype: types.DTypeSpec) -> Typed:
 def multiply_add_pairs(_: object, a: Tile, b: Tile, total: Tile) -> Typed:
     """Add to `total` the two products of the int16 halves of each int32 in `a` and `b`.
 
-    With `HAS_PAIRED_PRODUCTS`, that is twice the multiplications of `fma` an instruction.
+    On x86, that is twice the multiplications of `fma` an instruction.
     Elsewhere it is slower than `fma`.
     """
     name = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}[LANES]
 
     def build(builder: ir.IRBuilder, a: Any, b: Any, total: Any) -> Any:
-        if not HAS_PAIRED_PRODUCTS:
+        if not IS_X86:
             half = splat(builder, INT32(16))
             lows = [builder.ashr(builder.shl(x, half), half) for x in (a, b)]
             highs = [builder.ashr(x, half) for x in (a, b)]
@@ -245,7 +245,7 @@ def sum_byte_gaps(_: object, a: Tile, b: Tile) -> Typed:
     kind = ir.VectorType(ir.IntType(64), LANES // 2)
 
     def build(builder: ir.IRBuilder, a: Any, b: Any) -> Any:
-        if HAS_PAIRED_PRODUCTS:  # The same CPUs have an instruction for this.
+        if IS_X86:
             return call_llvm(builder, f"llvm.x86.{name}", kind, [a, b])
         sums = builder.sub(_function("umax")(builder, a, b), _function("umin")(builder, a, b))
         for width in (16, 32, 64):
@@ -415,7 +415,7 @@ def add_fractions(p: Any, q: Any, r: Any, s: Any, total: Any) -> Any:
 
     `q` and `s` are at least 1e-18. If they pass 1e18, a fraction may come out as zero or NaN.
     """
-    if not HAS_PAIRED_PRODUCTS:  # Only x86 has an estimate this good. Elsewhere, share a division.
+    if not IS_X86:  # Only x86 has an estimate this good. Elsewhere, share a division.
         return total + fma(p, s, r * q) / (q * s)
     return fma(r, _rough_reciprocal(s), fma(p, _rough_reciprocal(q), total))
 

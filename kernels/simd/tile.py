@@ -17,8 +17,8 @@ _FEATURES = {feature[1:] for feature in CPU_FEATURES.split(",") if feature.start
 
 LANES = 16 if "avx512bw" in _FEATURES else 8 if "avx2" in _FEATURES else 4
 REGISTERS = 32 if _FEATURES & {"avx512bw", "neon"} else 16
-# Every x86-64 has SSE2, whether or not its features list it.
-HAS_PAIRED_PRODUCTS = binding.get_process_triple().startswith("x86_64")
+# Every x86-64 has paired products, sums of byte gaps and rough reciprocals, listed or not.
+IS_X86 = binding.get_process_triple().startswith("x86_64")
 HAS_FUSED_PRODUCTS = bool(_FEATURES & {"fma", "neon"})  # Whether `fma` rounds only once.
 
 type Values = Any  # A tile, as a kernel sees it. It has no Python form.
