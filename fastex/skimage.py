@@ -1,7 +1,7 @@
 """scikit-image's texture functions, with its signatures and conventions, on fastex's kernels.
 
 Change ``from skimage.feature import ...`` to ``from fastex.skimage import ...``. A call that the
-kernels do not cover, such as one with over 32 points, is passed on to scikit-image.
+kernels do not cover, such as one for codes of over 32 points, is passed on to scikit-image.
 """
 
 import functools

@@ -19,6 +19,7 @@ import numpy as np
 
 from . import simd
 from .runtime import Array, Output, helper, kernel, lean_helper
+from .simd import CACHE_LINE, FLOAT64_LANES
 
 type SumType = type  # np.int16, np.int32, np.int64 or np.float64.
 type RowSummer = Callable[[Array, int, int, int, Array], None]
@@ -26,11 +27,10 @@ type RowSummer = Callable[[Array, int, int, int, Array], None]
 # A step of the loops along a row. As int16, it fills one register.
 CHUNK_VECTORS = 2
 CHUNK = CHUNK_VECTORS * simd.LANES
-_FLOAT_LANES = simd.LANES // 2  # The float64 that fill one register.
 _MARGIN = CHUNK  # Before the start of some rows, for what is read or written to the left of it.
 _SLACK = (simd.MAX_STRIDE + 1) * CHUNK  # Past the end of a row, for whole and strided chunks.
 
-_LINE_VALUES = 8  # The 8-byte values in one cache line.
+_LINE_VALUES = CACHE_LINE // np.dtype(np.float64).itemsize
 _PREFETCHED_VALUES = 256  # Far enough ahead to arrive in time from the last level of cache.
 
 # Floats in blocks up to this size are added one by one. That is faster than keeping running
@@ -218,19 +218,19 @@ def _add_runs_across(width: int, size: int, work: Array) -> None:
 
     A run's last vector may spill into the run that is summed next, which then writes over that.
     """
-    zeros = simd.zeros(np.float64, 1, _FLOAT_LANES)
+    zeros = simd.zeros(np.float64, 1, FLOAT64_LANES)
     last_start = _MARGIN + width // size * size
     for start in range(_MARGIN, last_start + 1, size):
         work[_RUNNING, start] = 0  # A head stops short of its own place.
         carry = zeros
-        for x in range(start, start + size - 1, _FLOAT_LANES):
+        for x in range(start, start + size - 1, FLOAT64_LANES):
             running = simd.running_sums(simd.load_like(work, (_COLUMNS, x), zeros))
             simd.store(work, (_RUNNING, x + 1), running + carry)
             carry += simd.repeat_last(running)
 
     for end in range(last_start, _MARGIN, -size):
         carry = zeros
-        for x in range(end - _FLOAT_LANES, end - size - _FLOAT_LANES, -_FLOAT_LANES):
+        for x in range(end - FLOAT64_LANES, end - size - FLOAT64_LANES, -FLOAT64_LANES):
             running = simd.running_sums_back(simd.load_like(work, (_COLUMNS, x), zeros))
             simd.store(work, (SUMS, x), running + carry)
             carry += simd.repeat_first(running)

@@ -11,13 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from . import simd
-from .pattern_tasks import MAGNITUDE, Box
+from .pattern_tasks import MAGNITUDE, Rectangle
 from .runtime import Array, helper, lean_helper
-from .simd import LANES, Values
+from .simd import FLOAT64_LANES, LANES, Values
 
 ROWS = 4  # Of a tile. Its sums, its codes and one cell then fit in 16 registers.
 INT16_LANES = 2 * LANES
-_FLOAT64_LANES = LANES // 2
 
 # The roundings in a cell, relative to its greatest pixel: the ratio's, which weighs at most half,
 # a row's and a weight's. Unfused, the products round too.
@@ -86,28 +85,28 @@ def box_coder(real: type, has_gaps: bool, adds: bool, screens: bool) -> Callable
 
     It writes to the box's place in the results, with the gaps if it `has_gaps`. If it `adds`, it
     keeps the bits that are there. If it `screens`, it lists each tile that has a difference within
-    `tolerance` of the threshold, stops if the list fills up, and returns how many it has listed.
+    `error` of the threshold, stops if the list fills up, and returns how many it has listed.
     """
-    lanes = LANES if real is np.float32 else _FLOAT64_LANES
+    lanes = LANES if real is np.float32 else FLOAT64_LANES
     whole = np.int32 if real is np.float32 else np.int64  # As wide as a comparison's result.
 
     @lean_helper
     def code_box(
         planes: Array,
         layout: Layout,
-        box: Box,
+        box: Rectangle,
         steps: Array,
-        threshold: float,
-        slack: float,
-        tolerance: float,
         results: Results,
+        threshold: float,
+        slack: float = 0.0,
+        error: float = 0.0,
     ) -> int:
         codes, gaps, doubts = results
         zeros = simd.zeros(real, ROWS, lanes)
         # A doubtful total lies between this and zero. Read as integers, the least floats are the
         # negative ones closest to zero, so one integer minimum finds any that is doubtful.
-        surely_below = simd.reinterpret(simd.full(np.float32(-2 * tolerance), 1, 1), np.int32)
-        bar = threshold + tolerance
+        surely_below = simd.reinterpret(simd.full(np.float32(-2 * error), 1, 1), np.int32)
+        bar = threshold + error
         n_doubts = 0
         for y in range(0, box.height, ROWS):
             for x in range(0, box.width, lanes):
@@ -144,12 +143,12 @@ def box_coder(real: type, has_gaps: bool, adds: bool, screens: bool) -> Callable
 
 @lean_helper
 def measure_block(
-    planes: Array, layout: Layout, block: Box, steps: Array, task: int, out: Array
+    planes: Array, layout: Layout, block: Rectangle, steps: Array, task: int, out: Array
 ) -> None:
     """Write the mean magnitude of the differences, or their variance by Welford's updates."""
-    zeros = simd.zeros(np.float64, ROWS, _FLOAT64_LANES)
+    zeros = simd.zeros(np.float64, ROWS, FLOAT64_LANES)
     for y in range(0, block.height, ROWS):
-        for x in range(0, block.width, _FLOAT64_LANES):
+        for x in range(0, block.width, FLOAT64_LANES):
             centre = (layout.reach + y) * layout.stride + layout.reach + x
             start = _less_centres(planes, centre, layout, 0.0, zeros)
             mean = squares = zeros
@@ -167,7 +166,7 @@ def measure_block(
 
 
 @lean_helper
-def code_squares(pixels: Array, layout: Layout, block: Box, codes: Array) -> None:
+def code_squares(pixels: Array, layout: Layout, block: Rectangle, codes: Array) -> None:
     """Code eight points at radius 1, from an int16 copy of 8-bit pixels."""
     stride = layout.stride
     for y in range(block.height):

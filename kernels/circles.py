@@ -30,7 +30,7 @@ from .circle_codes import (
     Results,
 )
 from .mappings import relabel
-from .pattern_tasks import COUNT, MAGNITUDE, Box
+from .pattern_tasks import COUNT, MAGNITUDE, Rectangle
 from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES, Values
 
@@ -138,38 +138,38 @@ def sampler(task: int, arithmetic: int, has_gaps: bool) -> Callable[..., None]:
             for left in range(0, width, block_width):
                 n_rows = min(block_height, height - top)
                 n_cols = min(block_width, width - left)
-                block = Box(top, left, n_rows, n_cols)
-                whole = Box(0, 0, n_rows, n_cols)
+                block = Rectangle(top, left, n_rows, n_cols)
+                tiles = Rectangle(0, 0, n_rows, n_cols)
 
                 if uses_int16:
-                    _copy(sources, block, signs, 1.0, None, layout, pixels)
+                    _copy(sources, block, signs, layout, pixels, gain=1.0, slack=None)
                     circle_codes.code_squares(pixels, layout, block, values)
                 elif is_measure:
-                    _copy(sources, block, signs, 1.0, None, layout, wide)
+                    _copy(sources, block, signs, layout, wide, gain=1.0, slack=None)
                     circle_codes.measure_block(wide, layout, block, wide_steps, task, values)
                 else:
                     # Float32 comes first, and leaves some tiles or the whole block to float64.
                     n_boxes = int(has_wide_rays)
                     if is_split:
-                        _copy(sources, block, signs, 1.0, None, layout, narrow)
+                        _copy(sources, block, signs, layout, narrow, gain=1.0, slack=None)
                         bar = -NARROW_ERROR
-                        code_narrow(narrow, layout, whole, narrow_steps, bar, 0.0, 0.0, results)
+                        code_narrow(narrow, layout, tiles, narrow_steps, results, bar)
                     elif screening_pays:
-                        _copy(sources, block, signs, 1.0, None, layout, narrow)
+                        _copy(sources, block, signs, layout, narrow, gain=1.0, slack=None)
                         error = _float32_error(narrow, layout, threshold, slack, longest_ray)
                         n_doubts = len(doubts)
                         if error < np.inf:
                             n_doubts = code_narrow(
-                                narrow, layout, whole, narrow_steps, threshold, 0.0, error, results
+                                narrow, layout, tiles, narrow_steps, results, threshold, error=error
                             )
                         screening_pays = n_doubts < len(doubts)
                         n_boxes = n_doubts if screening_pays else 1
                     for index in range(n_boxes):
-                        box = _doubtful_tile(doubts, index, block) if screening_pays else whole
-                        placed = Box(top + box.top, left + box.left, box.height, box.width)
-                        _copy(sources, placed, signs, _HEADROOM, slack, layout, wide)
+                        box = _doubtful_tile(doubts, index, block) if screening_pays else tiles
+                        placed = Rectangle(top + box.top, left + box.left, box.height, box.width)
+                        _copy(sources, placed, signs, layout, wide, gain=_HEADROOM, slack=slack)
                         bar = threshold * _HEADROOM
-                        code_wide(wide, layout, box, wide_steps, bar, slack, 0.0, results)
+                        code_wide(wide, layout, box, wide_steps, results, bar, slack)
 
                 if not is_measure:
                     relabel(values, n_rows * block_width, n_points, mapping_now, table)
@@ -204,21 +204,21 @@ def _buffer(length: int, dtype: type, value: float) -> Array:
 
 
 @lean_helper
-def _doubtful_tile(doubts: Array, index: int, block: Box) -> Box:
+def _doubtful_tile(doubts: Array, index: int, block: Rectangle) -> Rectangle:
     top = doubts[index, 0]
     left = doubts[index, 1]
-    return Box(top, left, min(ROWS, block.height - top), min(LANES, block.width - left))
+    return Rectangle(top, left, min(ROWS, block.height - top), min(LANES, block.width - left))
 
 
 @lean_helper
 def _copy(
     sources: tuple[_Source, _Source],
-    box: Box,
+    box: Rectangle,
     signs: Array,
-    gain: float,
-    slack: float | None,
     layout: Layout,
     out: Array,
+    gain: float,
+    slack: float | None,
 ) -> None:
     """Copy a box and its margin from each plane, signed and scaled, then raised by any `slack`."""
     like = simd.load_dense(out, 0, INT16_LANES)

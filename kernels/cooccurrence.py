@@ -17,7 +17,6 @@ type Layout = tuple[bool, int, int, int]
 # than this, in cells, would crowd each other out of the cache.
 _MOST_PAIRED_CELLS = 2**15
 _PAIRS_AT_ONCE = 512  # Short rows are labelled together, so that the counting loop runs long.
-_LINE = 64  # Bytes that a cache fetches together.
 
 
 @kernel
@@ -104,7 +103,7 @@ def _label_rows(
         least = simd.minimum(least, label_run(grey, first, second, length, layout, out, at))
         at += length
         # The next row then arrives while this one is counted.
-        for x in range(0, length, _LINE // grey.itemsize):
+        for x in range(0, length, simd.CACHE_LINE // grey.itemsize):
             simd.prefetch(grey, max(first, second) + width + x)
     return at, simd.lane_min(least)[0] == 0
 

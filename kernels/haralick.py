@@ -15,7 +15,7 @@ import numpy as np
 
 from . import simd
 from .runtime import Array, Output, helper, kernel, lean_helper
-from .simd import LANES, Values
+from .simd import LANES, WORD_COLS, Values
 
 # Some filled cells: their places, as ``i << shift | j``, their values, and the shift.
 type Cells = tuple[Array, Array, int]
@@ -93,7 +93,6 @@ _BY_LEVEL = 0
 _BY_STEP = 1
 _BY_SUM = 2
 
-WORD_COLS = 64 // LANES  # So many vectors of truth values make the bits of a word.
 _BATCH = 1024  # Filled cells are added up in lists of about this many, which stay in cache.
 _COMMON_COUNTS = np.arange(1024)  # Their logarithms are looked up, in a table of 8 KiB.
 _N_LOG_N = _COMMON_COUNTS * np.log2(_COMMON_COUNTS.clip(1))
@@ -207,9 +206,17 @@ def _load_cells(cells: Cells, index: int) -> tuple[Values, Values, Values]:
 @lean_helper
 def _add_level_terms(cells: Cells, sums: Array, matrix: int) -> float:
     """Add the sums of the levels and their squares, and return Σ v."""
+    places, _, shift = cells
+    if len(places) and not sums[COUNT, matrix]:
+        # From a level that occurs, the squares of a huge and nearly flat image stay exact.
+        sums[ROW_ORIGIN, matrix] = places[0] >> shift
+    origin = sums[ROW_ORIGIN, matrix]
+
     count = level_sums = level_squares = sum_squares = simd.full(0.0, 1, 1)
-    for index in range(0, len(cells[0]), LANES):
+    for index in range(0, len(places), LANES):
         i, j, value = _load_cells(cells, index)
+        i -= origin
+        j -= origin
         count += value
         level_sums = simd.fma(value, i + j, level_sums)
         level_squares = simd.fma(value, simd.fma(i, i, j * j), level_squares)

@@ -8,9 +8,8 @@ import numpy as np
 
 from . import haralick, simd
 from .cooccurrence import label_run, quantise_row, row_squared_steps
-from .haralick import WORD_COLS
 from .runtime import Array, Output, kernel, lean_helper
-from .simd import LANES
+from .simd import LANES, WORD_COLS
 
 
 @kernel

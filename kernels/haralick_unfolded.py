@@ -7,9 +7,9 @@ and those are short enough to be summed a value at a time.
 import numpy as np
 
 from . import haralick, simd
-from .haralick import WORD_COLS, Needs
+from .haralick import Needs
 from .runtime import Array, Output, kernel, lean_helper
-from .simd import LANES
+from .simd import LANES, WORD_COLS
 
 # The rows of `totals`, in each of which the m matrices are interleaved too.
 _BY_ROW = 0

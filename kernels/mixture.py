@@ -26,11 +26,11 @@ _BLOCK_VECTORS = BLOCK // LANES
 _TILE_COMPONENTS = 4 if LANES == 16 else 1
 _TILE_VECTORS = simd.REGISTERS // 4 // _TILE_COMPONENTS
 _TILE_POINTS = _TILE_VECTORS * LANES
-_LINE = 16  # float32 values in a cache line.
 
 # The vectors of a descriptor that are summed in one pass over the survivors. The wide pass holds
 # the usual 40 values if their two sums fit in registers, and the narrow one spares short ones.
-_WIDE = min(math.ceil(40 / LANES), simd.REGISTERS // 3)
+# Only x86 can read the mean and the slope from memory as it uses them, which spares registers.
+_WIDE = min(math.ceil(40 / LANES), simd.REGISTERS // (3 if simd.IS_X86 else 6))
 _NARROW = 16 // LANES
 
 _MAX_COST = 1e30  # Past this, a sum of squares could overflow float32.
@@ -275,7 +275,7 @@ def _fill_costs(points: Array, centre: Array, slopes: Array, biases: Array, bloc
     for tile in range(n_tiles):
         # Memory is idle here, so each tile fetches its share of the points that come next.
         for i in range(BLOCK + tile, 2 * BLOCK, n_tiles):
-            for d in range(0, n_dims, _LINE):
+            for d in range(0, n_dims, simd.CACHE_LINE // points.itemsize):
                 simd.prefetch(points, (i, d))
 
         k = tile * _TILE_COMPONENTS

@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import simd
-from .runtime import Array, Output, kernel
+from .runtime import Array, Output, kernel, lean_helper
 from .simd import LANES
 
 
@@ -55,15 +55,32 @@ def count_by_owner(labels: Array, owners: Array, first_bin: int, counts: Output)
 
 
 @kernel
-def sum_by_owner(magnitudes: Array, centres: Array, owners: Array, totals: Output) -> None:
-    """Add each magnitude but NaN, its centre, and 1, to the row of `totals` at its owner."""
-    for y in range(owners.shape[0]):
-        for x in range(owners.shape[1]):
-            owner = np.uint64(owners[y, x])
-            if owner and not np.isnan(magnitudes[y, x]):
-                totals[owner, 0] += magnitudes[y, x]
-                totals[owner, 1] += centres[y, x]
-                totals[owner, 2] += 1
+def sum_by_owner(values: Array, owners: Array, sums: Output) -> None:
+    """Add each value to its owner's row of `sums`: a total, its error, and a count.
+
+    With its error, a total is exact to one rounding, whatever the order or number of its terms. A
+    flat region must tie with its own mean.
+    """
+    height, width = owners.shape
+    for y in range(height):
+        x = 0
+        while x < width:
+            owner = owners[y, x]
+            total, error, count = sums[owner, 0], sums[owner, 1], sums[owner, 2]
+            while x < width and owners[y, x] == owner:
+                total, lost = _two_sum(total, values[y, x])
+                error += lost
+                count += 1
+                x += 1
+            sums[owner, 0], sums[owner, 1], sums[owner, 2] = total, error, count
+
+
+@lean_helper
+def _two_sum(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum, and exactly what the rounding lost (Knuth)."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
 
 
 @kernel

@@ -23,8 +23,8 @@ _MOST_COPIED_BINS = 4096  # Copies of more would not stay in cache.
 _FEW_POINTS = 8  # Up to this, it is quicker to count codes and map the bins than to map each code.
 
 
-class Box(NamedTuple):
-    """A rectangle of pixels."""
+class Rectangle(NamedTuple):
+    """Some whole rows and columns of pixels."""
 
     top: int
     left: int
@@ -53,7 +53,7 @@ def label_gaps(labels: Array, gaps: Array, length: int, label: int) -> None:
 
 
 @lean_helper
-def count_block(labels: Array, stride: int, block: Box, counts: Array) -> None:
+def count_block(labels: Array, stride: int, block: Rectangle, counts: Array) -> None:
     """Add uint32 labels to `new_counts`."""
     last = np.uint64(len(counts) - 1)
     whole = block.width - block.width % _COPIES
@@ -85,7 +85,7 @@ def add_counts(counts: Array, n_points: int, mapping: int, table: Array, out: Ar
 
 
 @lean_helper
-def write_block(values: Array, stride: int, block: Box, out: Array) -> None:
+def write_block(values: Array, stride: int, block: Rectangle, out: Array) -> None:
     """Copy a block to its place in a map."""
     whole = block.width - block.width % LANES
     for y in range(block.height):

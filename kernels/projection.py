@@ -7,7 +7,8 @@ from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
 # A tile of sums fills three quarters of the registers, which leaves room for what goes into it.
-_ROWS = simd.REGISTERS // 4
+# ARM holds a factor for every row at once, and so has room for fewer rows.
+_ROWS = simd.REGISTERS // (4 if simd.IS_X86 else 5)
 _COLS = 3
 _NARROW_COLS = 2
 

@@ -4,9 +4,7 @@ import numpy as np
 
 from . import simd
 from .runtime import Array, Output, kernel
-from .simd import LANES
-
-_WORD_COLS = 64 // LANES  # So many vectors of truth values make the bits of a word.
+from .simd import WORD_COLS
 
 
 @kernel
@@ -22,8 +20,8 @@ def number_regions(
         y = top + row
         left = 0
         for start in range(0, width, 64):
-            here = simd.load_clipped(labels, (row, start), 1, _WORD_COLS)
-            following = simd.load_clipped(labels, (row, start + 1), 1, _WORD_COLS)
+            here = simd.load_clipped(labels, (row, start), 1, WORD_COLS)
+            following = simd.load_clipped(labels, (row, start + 1), 1, WORD_COLS)
             run_ends = simd.bits(here != following)  # Background follows the last pixel.
             while run_ends:
                 right = start + simd.lowest_bit(run_ends) + 1

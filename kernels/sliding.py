@@ -23,7 +23,6 @@ from .simd import LANES
 _DIRECTIONS = 4  # At a time: their lanes are summed together, at about the cost of one's.
 _TOP, _BOTTOM, _LEFT, _RIGHT = range(4)  # The columns of `spans`.
 _LOOK_AHEAD = 6  # A Gaussian's points are scattered, so they are fetched in good time.
-_LINE = 16  # float32 values in a cache line.
 
 
 class Posteriors(NamedTuple):
@@ -154,7 +153,7 @@ def _slider(keeps_terms: bool) -> Callable[..., None]:
             member = 0
             for row in range(n_rows + 1):
                 while member < n_members and spans[members[member], _TOP] == row:
-                    for d in range(0, width, _LINE):
+                    for d in range(0, width, simd.CACHE_LINE // points.itemsize):
                         simd.prefetch(points, (members[member + _LOOK_AHEAD], d))
                     point = members[member]
                     places = _corner_places(spans, point, row_starts)

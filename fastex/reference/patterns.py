@@ -62,7 +62,7 @@ def swt_approximations(
     """The twin of `fastex.swt_approximations`."""
     low_pass = parameters.valid_filter(wavelet)
     plane = grey(image, mask)
-    levels = parameters.valid_levels(levels, low_pass)
+    levels = parameters.valid_wavelet_levels(levels, low_pass)
     valid_choice("border", border, BORDERS)
     return np.array([approximation(plane, low_pass, level, border) for level in levels])
 
@@ -194,7 +194,9 @@ def _mrrd_differences(
         return differences(plane, n_points, radius, reach)
 
     maps = []
-    for pair in parameters.mrrd_rings(parameters.valid_levels(levels, low_pass), radii, compare):
+    for pair in parameters.mrrd_rings(
+        parameters.valid_wavelet_levels(levels, low_pass), radii, compare
+    ):
         reach = max(math.ceil(radius) for _, radius in pair)
         first, first_ties = ring_differences(pair[0], reach)
         second, second_ties = ring_differences(pair[1], reach)

@@ -241,7 +241,9 @@ class ImageSequence(Sequence[Any]):
 
             return run
 
-        run_length = len(self) // _RUNS_PER_THREAD
+        # Another kind of sequence may decode every image into one buffer.
+        holds_its_images = isinstance(self.items, list | tuple | dict | np.ndarray)
+        run_length = len(self) // _RUNS_PER_THREAD if holds_its_images else 1
         if run_length > 1:
             run_length = min(run_length // thread_count(), _LONGEST_RUN)
         return self._each_run(description, start_run, max(run_length, 1))

@@ -44,6 +44,7 @@ from .lanes import (
     transpose_lanes,
 )
 from .memory import (
+    CACHE_LINE,
     MAX_STRIDE,
     aligned_empty,
     aligned_zeros,
@@ -64,10 +65,12 @@ from .memory import (
     store_rows,
 )
 from .tile import (
+    FLOAT64_LANES,
     HAS_FUSED_PRODUCTS,
     IS_X86,
     LANES,
     REGISTERS,
+    WORD_COLS,
     Values,
     full,
     transpose,
@@ -75,12 +78,15 @@ from .tile import (
 )
 
 __all__ = [
+    "CACHE_LINE",
+    "FLOAT64_LANES",
     "FRACTION_ERROR",
     "HAS_FUSED_PRODUCTS",
     "IS_X86",
     "LANES",
     "MAX_STRIDE",
     "REGISTERS",
+    "WORD_COLS",
     "Values",
     "absolute",
     "add_fractions",

@@ -16,6 +16,8 @@ from ..runtime.compiling import CPU_FEATURES
 _FEATURES = {feature[1:] for feature in CPU_FEATURES.split(",") if feature.startswith("+")}
 
 LANES = 16 if "avx512bw" in _FEATURES else 8 if "avx2" in _FEATURES else 4
+FLOAT64_LANES = LANES // 2  # The float64 that fill one register.
+WORD_COLS = 64 // LANES  # So many vectors of truth values make the bits of a word.
 REGISTERS = 32 if _FEATURES & {"avx512bw", "neon"} else 16
 # Every x86-64 has paired products, sums of byte gaps and rough reciprocals, listed or not.
 IS_X86 = binding.get_process_triple().startswith("x86_64")

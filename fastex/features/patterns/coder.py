@@ -12,7 +12,7 @@ from ...image.checked import CheckedImage, valid_image
 from ...image.pixels import Conversion, relative_pixels
 from ...image.window_grid import tally
 from ...io.arrays import is_lazy
-from ...kernels.pattern_tasks import CODE, Box
+from ...kernels.pattern_tasks import CODE, Rectangle
 from ...kernels.runtime import map_ranges, sum_ranges
 from ...streaming.dask_tiles import lazy_codes
 from ...typing import Array
@@ -37,9 +37,9 @@ class PatternMap(Protocol):
     @property
     def footprint(self) -> Array: ...
 
-    def labels(self, levels: Levels, box: Box) -> Array: ...
+    def labels(self, levels: Levels, box: Rectangle) -> Array: ...
 
-    def count(self, levels: Levels, box: Box, out: Array) -> None: ...
+    def count(self, levels: Levels, box: Rectangle, out: Array) -> None: ...
 
 
 class Coder[Map: PatternMap = PatternMap]:
@@ -98,7 +98,7 @@ class Coder[Map: PatternMap = PatternMap]:
         def fill(top: int, bottom: int) -> None:
             levels = self._cascade.levels(image, top, bottom, self.reach, border, self._convert)
             for index, one in enumerate(self._maps):
-                one.run(task, levels, Box(0, 0, bottom - top, width), out[index, top:bottom])
+                one.run(task, levels, Rectangle(0, 0, bottom - top, width), out[index, top:bottom])
 
         if out.size:
             map_ranges(fill, height, self.strip_rows(width))
@@ -150,7 +150,7 @@ class Coder[Map: PatternMap = PatternMap]:
 
     def inner_boxes(
         self, image: CheckedImage, top: int, bottom: int
-    ) -> Iterator[tuple[int, Levels, Box]]:
+    ) -> Iterator[tuple[int, Levels, Rectangle]]:
         """Yield each map's index, with the pixels of some rows whose circles fit in the image."""
         height, width = image.shape
         first, end = self.rows_read(height, top, bottom)
@@ -161,7 +161,7 @@ class Coder[Map: PatternMap = PatternMap]:
             start = max(top, one.reach)
             n_rows = max(min(bottom, height - one.reach) - start, 0)
             n_cols = max(width - 2 * one.reach, 0)
-            yield index, levels, Box(start - first, one.reach, n_rows, n_cols)
+            yield index, levels, Rectangle(start - first, one.reach, n_rows, n_cols)
 
     def rows_read(self, height: int, top: int, bottom: int) -> tuple[int, int]:
         """The first and end row of the levels that `inner_boxes` gives."""

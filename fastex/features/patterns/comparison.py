@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels import circles, mappings
-from ...kernels.pattern_tasks import COUNT, LABEL, MAGNITUDE, Box
+from ...kernels.pattern_tasks import COUNT, LABEL, MAGNITUDE, Rectangle
 from ...typing import Array
 from .parameters import count_bins
 from .rays import Rays, Term
@@ -85,17 +85,17 @@ class Comparison:
     def code_type(self) -> np.dtype:
         return np.min_scalar_type(self.n_bins - 1)
 
-    def count(self, levels: Levels, box: Box, out: Array) -> None:
+    def count(self, levels: Levels, box: Rectangle, out: Array) -> None:
         """Add the labels of the pixels that count to int64 `out`."""
         self.run(COUNT, levels, box, out[None])
 
-    def labels(self, levels: Levels, box: Box) -> Array:
+    def labels(self, levels: Levels, box: Rectangle) -> Array:
         """Return each pixel's int32 label, or −1 if it does not count."""
         out = np.empty((box.height, box.width), np.int32)
         self.run(LABEL, levels, box, out)
         return out
 
-    def run(self, task: int, levels: Levels, box: Box, out: Array) -> None:
+    def run(self, task: int, levels: Levels, box: Rectangle, out: Array) -> None:
         """Do one of `pattern_tasks` for the centres in a box, whose circles lie in `levels`."""
         top, left, height, width = box
         if not (height and width):

@@ -1,6 +1,7 @@
 """The completed local binary pattern (Guo, Zhang and Zhang, 2010), and an image's contrast."""
 
 import functools
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,8 +11,8 @@ from ...image.checked import CheckedImage
 from ...image.pixels import grey_pixels
 from ...image.region_set import RegionSet
 from ...kernels.pattern_regions import sum_by_owner
-from ...kernels.pattern_tasks import CODE, MAGNITUDE, Box
-from ...kernels.runtime import sum_ranges
+from ...kernels.pattern_tasks import CODE, MAGNITUDE, Rectangle
+from ...kernels.runtime import map_ranges, sum_ranges
 from ...typing import Array
 from .coder import Coder
 from .comparison import Comparison, Levels, planned
@@ -59,17 +60,24 @@ def region_means(
     """The means over each region's own circles, by its number. Number 0 is of no use."""
     coder = _difference_coder(n_points, radius)
     height, width = image.shape
+    sums = np.zeros((len(CircleMeans._fields), len(regions.boxes) + 1, 3))
+    adding = threading.Lock()
 
-    def strip_totals(top: int, bottom: int) -> Array:
+    def add_strip(top: int, bottom: int) -> None:
         ((_, levels, box),) = coder.inner_boxes(image, top, bottom)
         magnitudes, centres = _measures(coder, levels, box)
         owners = circle_owners(regions, coder.maps[0], top, box)
-        totals = np.zeros((len(regions.boxes) + 1, 3))
-        sum_by_owner(magnitudes, np.ascontiguousarray(centres), owners, totals)
-        return totals
+        if levels.has_gaps:
+            owners[np.isnan(magnitudes)] = 0
+        centres = np.ascontiguousarray(centres)
+        with adding:
+            sum_by_owner(magnitudes, owners, sums[0])
+            sum_by_owner(centres, owners, sums[1])
 
-    magnitude, centre, count = sum_ranges(strip_totals, height, coder.strip_rows(width)).T
-    return CircleMeans(magnitude / np.maximum(count, 1), centre / np.maximum(count, 1))
+    map_ranges(add_strip, height, coder.strip_rows(width))
+    sums[:, 0] = 0  # What no region owns may hold gaps.
+    totals, errors, counts = np.moveaxis(sums, -1, 0)
+    return CircleMeans(*(totals + errors) / np.maximum(counts, 1))
 
 
 def signed_difference(
@@ -104,7 +112,7 @@ class CompletedMap:
     def footprint(self) -> Array:
         return self._signs.footprint
 
-    def labels(self, levels: Levels, box: Box) -> Array:
+    def labels(self, levels: Levels, box: Rectangle) -> Array:
         signs = self._signs.labels(levels, box)
         above, below = np.empty((2, box.height, box.width), np.uint32)
         self._above.run(CODE, levels, box, above)
@@ -117,7 +125,7 @@ class CompletedMap:
         labels += _centres(levels, box) >= (_crop(least, box) if least.ndim else least)
         return np.where(signs < 0, signs, labels) if levels.has_gaps else labels
 
-    def count(self, levels: Levels, box: Box, out: Array) -> None:
+    def count(self, levels: Levels, box: Rectangle, out: Array) -> None:
         shifted = self.labels(levels, box).reshape(-1) + 1  # −1 gets a bin, which is dropped.
         out += np.bincount(shifted, minlength=self.n_bins + 1)[1:]
 
@@ -127,17 +135,17 @@ def _difference_coder(n_points: int, radius: float) -> Coder[Comparison]:
     return Coder([signed_difference(n_points, radius, sign=1)], convert=grey_pixels)
 
 
-def _measures(coder: Coder[Comparison], levels: Levels, box: Box) -> tuple[Array, Array]:
+def _measures(coder: Coder[Comparison], levels: Levels, box: Rectangle) -> tuple[Array, Array]:
     """Each circle's mean magnitude, which is NaN if it reads a gap, and its centre."""
     magnitudes = np.empty((box.height, box.width))
     coder.maps[0].run(MAGNITUDE, levels, box, magnitudes)
     return magnitudes, _centres(levels, box)
 
 
-def _centres(levels: Levels, box: Box) -> Array:
+def _centres(levels: Levels, box: Rectangle) -> Array:
     plane, _ = levels.planes[0]
     return _crop(plane, box)
 
 
-def _crop(plane: Array, box: Box) -> Array:
+def _crop(plane: Array, box: Rectangle) -> Array:
     return plane[box.top : box.top + box.height, box.left : box.left + box.width]

@@ -17,8 +17,8 @@ from .parameters import (
     Wavelet,
     mrrd_rings,
     valid_filter,
-    valid_levels,
     valid_points,
+    valid_wavelet_levels,
 )
 from .rays import Term
 from .wavelets import Cascade
@@ -148,7 +148,7 @@ def mrrd_coder(
 ) -> Coder[Comparison]:
     """Check the parameters of `mrrd`, and return its maps."""
     low_pass = valid_filter(wavelet)
-    rings = mrrd_rings(valid_levels(levels, low_pass), radii, compare)
+    rings = mrrd_rings(valid_wavelet_levels(levels, low_pass), radii, compare)
     return _coder(low_pass, rings, valid_points(n_points, mapping), mapping)
 
 

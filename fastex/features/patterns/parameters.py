@@ -103,7 +103,7 @@ def _named_filter(name: str) -> tuple[float, ...]:
     return tuple(pywt.Wavelet(name).dec_lo)
 
 
-def valid_levels(levels: object, low_pass: tuple[float, ...]) -> tuple[int, ...]:
+def valid_wavelet_levels(levels: object, low_pass: tuple[float, ...]) -> tuple[int, ...]:
     """Level 0 is the image itself. Level k spans 2^k − 1 times as much as the filter."""
     deepest = (MAX_SUPPORT // (len(low_pass) - 1) + 1).bit_length() - 1
     return tuple(valid_int("each of levels", one, 0, deepest) for one in as_tuple("levels", levels))

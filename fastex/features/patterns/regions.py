@@ -10,7 +10,7 @@ from ...image.extremes import might_have_wild
 from ...image.pixels import gapped_pixels, without_wild_pixels
 from ...image.region_set import RegionSet
 from ...kernels import pattern_regions
-from ...kernels.pattern_tasks import Box
+from ...kernels.pattern_tasks import Rectangle
 from ...kernels.runtime import map_ranges
 from ...kernels.windows import shares
 from ...typing import Array
@@ -39,7 +39,8 @@ def region_histograms(
     The coder must be local. `adapt` may replace its maps with ones that suit each region.
     """
     height, width = image.shape
-    counts = np.zeros((len(regions.boxes), coder.n_bins), np.int64)
+    count_type = np.uint32 if height * width < 2**32 else np.int64
+    counts = np.zeros((len(regions.boxes), coder.n_bins), count_type)
     counting = threading.Lock()
 
     def count(top: int, bottom: int) -> None:
@@ -59,7 +60,7 @@ def region_histograms(
     return out
 
 
-def circle_owners(regions: RegionSet, pattern: PatternMap, top: int, box: Box) -> Array:
+def circle_owners(regions: RegionSet, pattern: PatternMap, top: int, box: Rectangle) -> Array:
     """The number of the region that holds all of each circle, or 0.
 
     `box` is the pattern's from `Coder.inner_boxes`, for the strip that starts at `top`.

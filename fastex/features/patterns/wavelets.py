@@ -14,7 +14,7 @@ from ...kernels.runtime import map_ranges
 from ...kernels.smoothing import smoother
 from ...typing import Array
 from .comparison import Levels
-from .parameters import Border, Wavelet, valid_filter, valid_levels
+from .parameters import Border, Wavelet, valid_filter, valid_wavelet_levels
 
 _OVER_HALF = 0.5 + 1e-6  # So that a delay of a half rounds down, whatever its own rounding.
 _ROWS_PER_HALO_ROW = 4  # In a strip at least, since each strip smooths its halo anew.
@@ -62,7 +62,7 @@ def swt_approximations(
     """
     checked = valid_image(image, mask)
     low_pass = valid_filter(wavelet)
-    wanted = valid_levels(levels, low_pass)
+    wanted = valid_wavelet_levels(levels, low_pass)
     valid_choice("border", border, BORDERS)
     cascade = Cascade(low_pass, depth=max(wanted))
     height, width = checked.shape

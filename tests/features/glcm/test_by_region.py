@@ -81,7 +81,7 @@ def test_parity_on_a_range_that_refuses_some(kind):
 
 
 @pytest.mark.parametrize("constants", [{"_TILE": 64}, {"_BATCH_AREA": 1}])
-def test_batches_change_nothing(constants):
+def test_parity_whatever_the_batches(constants):
     image = photo("gravel")[:150, :150] * np.uint16(99)
     rows, cols = np.indices(image.shape) // 13
     labels = rows * 99 + cols

@@ -49,7 +49,7 @@ def test_parity_of_the_two_ways_at_every_pixel(properties):
 
 
 @given(st.integers(0, 20), st.integers(0, 20), st.integers(2, 20))
-def test_a_window_does_not_depend_on_where_the_sliding_began(top, left, window):
+def test_parity_wherever_the_sliding_began(top, left, window):
     cut = mapped(True, window, 1, MASK[top:, left:], IMAGE[top:, left:])
     np.testing.assert_array_equal(cut, mapped(True, window, 1)[top:, left:])
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import fastex
 from fastex import reference
-from fastex.features.glcm.matrices import mean_squared_steps
+from fastex.features.glcm.matrices import folded_properties, mean_squared_steps
 from fastex.image.checked import valid_image
 
 OPTIONS = st.fixed_dictionaries(
@@ -63,7 +63,17 @@ def test_one_odd_pixel_at_a_high_level_is_not_lost_in_rounding():
     assert fastex.haralick(image, **options)[0, 3] == pytest.approx(share * (1 - share), 1e-12)
 
 
-def test_pairs_across_strips():
+def test_the_variance_is_exact_where_squared_levels_times_pairs_are_not():
+    n_pairs = 4 * 10**9 + 1
+    matrix = np.zeros((1, 4096, 4096), np.uint32)
+    matrix[0, -1, -1] = n_pairs - 2
+    matrix[0, -2, -1] = 2
+    share = 1 / n_pairs
+    variance = folded_properties(matrix, ("variance",)).item()
+    assert variance == pytest.approx(share * (1 - share), rel=1e-5, abs=0)
+
+
+def test_parity_across_strips():
     image = np.tile(photo("grass") >> 5, (9, 2))
     expected = np.bincount((image[3:, 1:] * 8 + image[:-3, :-1]).ravel(), minlength=64)
     np.testing.assert_array_equal(

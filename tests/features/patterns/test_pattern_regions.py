@@ -66,3 +66,21 @@ def test_parity_with_one_region_at_a_time(monkeypatch, rng, features, kind):
     monkeypatch.setattr(regions, "_REGION_COST", 0)
     np.testing.assert_array_equal(together, vectors(image, labels, features))
     assert np.isfinite(together).mean() > 0.8
+
+
+@pytest.mark.parametrize("colour", [np.uint8([200, 120, 33]), np.float64(0.1)], ids=str)
+def test_a_large_flat_region_ties_with_its_own_mean(colour):
+    image = np.full((340, 340, *colour.shape), colour)
+    labels = np.ones((340, 340), int)
+    labels[-6:] = 2 + np.arange(340) // 6  # Enough regions for all to be coded at once.
+    alone = fastex.CLBP().transform([image[:-6]])
+    np.testing.assert_array_equal(vectors(image, labels, fastex.CLBP())[:1], alone)
+
+
+@pytest.mark.parametrize("bright", [0.1, 0.3, 0.7])
+def test_equal_differences_tie_with_their_mean(bright):
+    board = np.indices((60, 120)).sum(axis=0) % 2 * bright
+    labels = np.broadcast_to(1 + np.arange(120) // 60, board.shape)
+    features = fastex.CLBP(n_points=4)
+    alone = features.transform([board[:, :60]])
+    np.testing.assert_array_equal(vectors(board, labels, features)[:1], alone)
