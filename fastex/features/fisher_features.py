@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from ..checks import valid_generator, valid_int
 from ..encoding.descriptor_sets import term_names
 from ..encoding.gmm import DiagonalGMM
-from ..encoding.parameters import MAX_COMPONENTS, valid_gaussians, valid_power
+from ..encoding.parameters import MAX_COMPONENTS, valid_power
 from ..image.checked import CheckedImage
 from ..intensity.scale import Peak, learn_scale
 from ..intensity.spikes import without_spikes
 from ..local.descriptor import LocalDescriptor
 from ..local.pooling import Part, Pooler
 from ..local.training_sample import DescriptorSampler, ImageSample
-from ..local.vocabulary import FisherSettings, Vocabulary
+from ..local.vocabulary import FisherSettings, vocabulary_of
 from ..streaming.sequences import ImageSequence
 from ..typing import Array, ChannelChoice, Seed
 from .mappers import Describer, Mapper
@@ -162,7 +162,7 @@ class DescriptorFisher(PooledFeatures):
 
     def pooled_parts(self) -> list[Part]:
         settings = FisherSettings(power=valid_power(self.power))
-        vocabulary = Vocabulary(valid_gaussians(self.gmm_), settings)
+        vocabulary = vocabulary_of(self.gmm_, settings)
         return [Part(self.plane_descriptors()[self.part_name], vocabulary)]
 
     def learn_vocabulary(

@@ -34,8 +34,9 @@ def pool_windows(
     is_wild = _find_wild(vocabulary, posteriors.points)
     weights[is_wild] = 0
     has_wild = np.zeros(windows.shape, bool)
-    for top, bottom, left, right in np.unique(spans[is_wild], axis=0):
-        has_wild[top:bottom, left:right] = True
+    if is_wild.any():
+        for top, bottom, left, right in np.unique(spans[is_wild], axis=0):
+            has_wild[top:bottom, left:right] = True
 
     values, norms = sliding.pool(
         posteriors,

@@ -69,7 +69,7 @@ class Grid(NamedTuple):
 
         def along(corners: range) -> Array:
             starts = np.arange(corners.start, corners.stop, corners.step)
-            return (np.column_stack([starts, starts + self.side]) / self.zoom).round(6)
+            return (np.add.outer(starts, (0, self.side)) / self.zoom).round(6)
 
         return along(self.rows), along(self.cols)
 

@@ -1,6 +1,7 @@
 """What is learnt about one local descriptor, laid out for the kernels that pool it."""
 
 import functools
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..checks import valid_array
 from ..encoding.fisher import posterior_cutoff
 from ..encoding.moments import OUT_OF_RANGE, Mixture
-from ..encoding.parameters import Gaussians
+from ..encoding.parameters import FittedMixture, Gaussians, valid_gaussians
 from ..kernels import fisher, mixture, pooling, projection
 from ..kernels.sliding import Posteriors
 from ..typing import Array
@@ -104,6 +105,22 @@ class Vocabulary:
         if is_counted is not None:
             valid_array("is_counted", is_counted, bool, len(values), finite=False)
         return descriptors
+
+
+# Each living mixture's last vocabulary, with a copy of all that it was made from.
+_LAID_OUT = weakref.WeakKeyDictionary[FittedMixture, tuple[object, Vocabulary]]()
+
+
+def vocabulary_of(
+    gmm: FittedMixture, settings: FisherSettings, axes: Array | None = None
+) -> Vocabulary:
+    """Check a mixture and lay it out, unless it is unchanged. That is dear beside a small image."""
+    arrays = map(np.asarray, (gmm.weights_, gmm.means_, gmm.covariances_, axes))
+    made_from = settings, [(array.shape, array.dtype, array.tobytes()) for array in arrays]
+    last = _LAID_OUT.get(gmm)
+    if last is None or last[0] != made_from:
+        last = _LAID_OUT[gmm] = made_from, Vocabulary(valid_gaussians(gmm), settings, axes)
+    return last[1]
 
 
 @functools.lru_cache(maxsize=256)

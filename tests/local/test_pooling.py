@@ -1,5 +1,7 @@
 """The interface of local descriptors, and the pooler, with a descriptor that is plain to check."""
 
+import copy
+
 import numpy as np
 import pytest
 from helpers import labelled_tiles, photo
@@ -192,3 +194,13 @@ def test_our_own_features_give_their_descriptors_with_places(features, names):
         assert np.isfinite(values).all()
         assert ((left >= 0) & (right <= 90) & (bottom <= 300)).all()
         assert ((bottom <= 106) | (top >= 134)).all()  # Coarse patches have soft edges.
+
+
+def test_a_mixture_that_is_changed_in_place_takes_effect(rng):
+    images = rng.integers(0, 256, (4, 40, 40), np.uint8)
+    features = fastex.DMDFisher(n_gaussians=4).fit(images)
+    before = features.transform(images)
+    features.gmm_.means_ += 0.05
+    after = features.transform(images)
+    assert np.abs(after - before).max() > 0.01
+    np.testing.assert_array_equal(after, copy.deepcopy(features).transform(images))

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from ...checks import as_tuple, valid_choice, valid_flag, valid_generator, valid_int, valid_number
 from ...encoding.gmm import DiagonalGMM
-from ...encoding.parameters import valid_gaussians
 from ...encoding.pca import principal_axes
 from ...image.checked import CheckedImage
 from ...intensity.scale import Peak, Scale, learn_scale
@@ -19,7 +18,7 @@ from ...kernels.pairwise import inner_products
 from ...local.descriptor import LocalDescriptor
 from ...local.pooling import Part
 from ...local.training_sample import DescriptorSampler, ImageSample
-from ...local.vocabulary import FisherSettings, Vocabulary
+from ...local.vocabulary import FisherSettings, vocabulary_of
 from ...sampling import balanced_subset
 from ...streaming.sequences import ImageSequence
 from ...typing import Array, ChannelChoice, Seed
@@ -165,8 +164,7 @@ class TextureEmbedding(PooledFeatures):
         settings = FisherSettings(recipe.power, recipe.stretch, recipe.cutoff)
         parts = []
         for name, descriptor in self._descriptors(recipe, self._units()).items():
-            gaussians = valid_gaussians(self.gmms_[name])
-            vocabulary = Vocabulary(gaussians, settings, self.axes_.get(name))
+            vocabulary = vocabulary_of(self.gmms_[name], settings, self.axes_.get(name))
             if vocabulary.descriptor_length != descriptor.length:
                 raise ValueError(f"gmms_[{name!r}] does not match its descriptors")
             parts.append(Part(descriptor, vocabulary, recipe.parts[name].share))
