@@ -1,6 +1,6 @@
 """What becomes of a block of binary patterns: they are counted, or written to a map.
 
-A block's results lie in a flat array, in rows `stride` apart, which is a whole number of vectors.
+A block's results lie in a flat array, in rows `stride` apart, which is an even number of vectors.
 """
 
 from typing import NamedTuple
@@ -20,6 +20,7 @@ VARIANCE = 4  # Write the variance of each pixel's differences.
 
 _COPIES = 4  # Of a small histogram, so that equal neighbours do not wait for each other.
 _MOST_COPIED_BINS = 4096  # Copies of more would not stay in cache.
+_RUN = 2 * LANES  # Codes are narrowed quickest from two vectors at a time.
 _FEW_POINTS = 8  # Up to this, it is quicker to count codes and map the bins than to map each code.
 
 
@@ -87,11 +88,11 @@ def add_counts(counts: Array, n_points: int, mapping: int, table: Array, out: Ar
 @lean_helper
 def write_block(values: Array, stride: int, block: Rectangle, out: Array) -> None:
     """Copy a block to its place in a map."""
-    whole = block.width - block.width % LANES
+    whole = block.width - block.width % _RUN
     for y in range(block.height):
-        for x in range(0, whole, LANES):
-            run = simd.cast(simd.load(values, y * stride + x), out.dtype)
+        for x in range(0, whole, _RUN):
+            run = simd.cast(simd.load_dense(values, y * stride + x, _RUN), out.dtype)
             simd.store(out, (block.top + y, block.left + x), run)
         if whole < block.width:  # Only at the map's right edge.
-            run = simd.cast(simd.load(values, y * stride + whole), out.dtype)
+            run = simd.cast(simd.load_dense(values, y * stride + whole, _RUN), out.dtype)
             simd.store_clipped(out, (block.top + y, block.left + whole), run)

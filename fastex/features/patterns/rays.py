@@ -114,9 +114,11 @@ class Rays:
             taps = self._taps(term, point)
             # A cell is quicker than its three taps beside the centre. But they are what was proved
             # exact in float32, and on a tiny circle the centre's slack would swamp their sum.
-            fewest_taps = 3 if term.radii[0] >= 1 and not is_narrow else 4
-            if len(term.radii) == 1 and len(taps) >= fewest_taps and self._spacing == 1:
-                samples.append(_cell(plane, *self._around(term.radii[0], point)))
+            fewest_taps = 3 if min(term.radii) >= 1 and not is_narrow else 4
+            around = [self._around(radius, point) for radius in term.radii]
+            are_cells = all(len(rows) == len(cols) == 2 for rows, cols in around)
+            if are_cells and len(taps) >= fewest_taps * len(around) and self._spacing == 1:
+                samples += [_cell(plane, rows, cols, 1 / len(around)) for rows, cols in around]
                 continue
             for (row, col), weight in taps.items():
                 across = col * self._spacing
@@ -142,11 +144,13 @@ class Rays:
         return _neighbours(radius * down), _neighbours(radius * across)
 
 
-def _cell(plane: int, rows: Neighbours, cols: Neighbours) -> _Sample:
+def _cell(plane: int, rows: Neighbours, cols: Neighbours, share: float) -> _Sample:
     """The heavier column comes first, so that the other's ratio to it is at most 1."""
     (top, upper), (_, lower) = sorted(rows)
     (far, light), (near, heavy) = sorted(cols, key=lambda neighbour: neighbour[1])
-    return _Sample((plane, top, near, far), (upper * heavy, lower * heavy, light / heavy))
+    return _Sample(
+        (plane, top, near, far), (upper * heavy * share, lower * heavy * share, light / heavy)
+    )
 
 
 def _without_centre(taps: Taps) -> Taps:
