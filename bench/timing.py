@@ -1,17 +1,18 @@
 """Timing contenders fairly, and printing tables."""
 
 import importlib.metadata
+import os
 import platform
 import subprocess
 import sys
 import time
 import tracemalloc
 from contextlib import contextmanager
+from unittest import mock
 
 import cpuinfo
 import threadpoolctl
 
-from fastex.kernels.runtime import limit_threads
 from fastex.kernels.simd import LANES
 
 _TURN = 0.05  # Seconds. A shared machine's speed drifts, so turns are short.
@@ -32,7 +33,8 @@ def best_times(contenders, seconds=1.0, rounds=3):
 
 @contextmanager
 def one_thread():
-    with threadpoolctl.threadpool_limits(1), limit_threads(1):
+    """Hold every contender to one thread. The variable reaches any release of fastex."""
+    with threadpoolctl.threadpool_limits(1), mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
         yield
 
 

@@ -33,16 +33,14 @@ JOBS = {
 
 
 def repeat_for_ever(name):
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # So that the files are removed.
     model = fastex.TextureClassifier().fit(*photos.tiles(40))
     job = JOBS[name]()
     with one_thread():
         job(model)
         print("ready", flush=True)
-        try:
-            while True:
-                job(model)
-        except KeyboardInterrupt:  # So that the files are removed.
-            pass
+        while True:
+            job(model)
 
 
 def _count_samples(pid, mode):
@@ -63,5 +61,5 @@ def print_shares():
                 process.stdout.readline()
                 share = _count_samples(process.pid, "gil") / _count_samples(process.pid, "wall")
             finally:
-                process.send_signal(signal.SIGINT)
+                process.terminate()
         print(row(name, f"{share:.1%}"), flush=True)
