@@ -119,7 +119,9 @@ def vocabulary_of(
     made_from = settings, [(array.shape, array.dtype, array.tobytes()) for array in arrays]
     last = _LAID_OUT.get(gmm)
     if last is None or last[0] != made_from:
-        last = _LAID_OUT[gmm] = made_from, Vocabulary(valid_gaussians(gmm), settings, axes)
+        # Copies, so that nothing here holds open a file that the mixture is mapped from.
+        gaussians = Gaussians(*map(np.array, valid_gaussians(gmm)))
+        last = _LAID_OUT[gmm] = made_from, Vocabulary(gaussians, settings, axes)
     return last[1]
 
 
