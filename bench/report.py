@@ -26,7 +26,7 @@ def speed():
     _, ratios, contests = zip(*firsts.values(), strict=True)
     names = [f"{one.job.replace('`', '')}\nagainst {one.peer.replace('`', '')}" for one in contests]
     _, axis = plt.subplots(figsize=(8, 0.48 * len(names) + 0.8), layout="tight")
-    axis.bar_label(axis.barh(names, ratios, color="#56b4e9"), fmt="%.0f×", padding=3)
+    axis.bar_label(axis.barh(names, ratios, color="#56b4e9"), fmt="%.3g×", padding=3)
     axis.plot([one.target for one in contests], names, "k|", markersize=18, label="target")
     axis.set(xscale="log", xlim=(1, 600), xlabel="times as fast as the peer, on one thread")
     axis.tick_params(axis="y", labelsize=8)
