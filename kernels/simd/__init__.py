@@ -7,23 +7,12 @@ of one row or one column. `load_dense` gives narrow integers more lanes, to fill
 """
 
 from .arithmetic import (
-    FRACTION_ERROR,
     absolute,
-    add_fractions,
-    bits,
     cast,
     clamp_bytes,
     count_bits,
-    divide_whole,
-    exp,
     fma,
-    lane_max,
-    lane_min,
-    lane_sum,
-    log,
-    lowest_bit,
     maximum,
-    min_rows,
     minimum,
     multiply_add_pairs,
     power,
@@ -32,6 +21,8 @@ from .arithmetic import (
     sqrt,
     sum_byte_gaps,
 )
+from .buffers import CACHE_LINE, aligned_empty, aligned_zeros, padded
+from .functions import FRACTION_ERROR, add_fractions, divide_whole, exp, log
 from .lanes import (
     deal_rows,
     interleave,
@@ -44,10 +35,7 @@ from .lanes import (
     transpose_lanes,
 )
 from .memory import (
-    CACHE_LINE,
     MAX_STRIDE,
-    aligned_empty,
-    aligned_zeros,
     load,
     load_clipped,
     load_dense,
@@ -56,7 +44,6 @@ from .memory import (
     load_rows,
     load_strided,
     load_tile,
-    padded,
     prefetch,
     repeat_groups,
     splat_rows,
@@ -64,6 +51,7 @@ from .memory import (
     store_clipped,
     store_rows,
 )
+from .reductions import bits, lane_max, lane_min, lane_sum, lowest_bit, min_rows
 from .tile import (
     FLOAT64_LANES,
     HAS_FUSED_PRODUCTS,
