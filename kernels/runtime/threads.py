@@ -1,7 +1,9 @@
 """The one way to run kernels in parallel: fixed ranges of work, shared out by one thread pool.
 
-The ranges never depend on the number of threads, so neither do the results. Numba's ``prange``
-is not used: depending on its threading layer, it aborts when two threads enter it or after a fork.
+The ranges of a float sum never depend on the number of threads, so neither do the results.
+
+Numba's ``prange`` is not used: depending on its threading layer, it aborts when two threads enter
+it or after a fork.
 """
 
 import functools
