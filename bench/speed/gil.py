@@ -1,5 +1,6 @@
 """The share of a job's time that holds the GIL, which caps what more cores can give."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -48,7 +49,8 @@ def _count_samples(pid, mode):
     options = f"--mode {mode} -d {_SECONDS} -r 5khz --collapsed -o".split()
     command = [sys.executable, "-m", "profiling.sampling", "attach", *options, output, str(pid)]
     subprocess.run(command, check=True, capture_output=True)
-    return sum(int(line.rpartition(" ")[2]) for line in output.read_text().splitlines())
+    # A name that is read from a running process may be garbled, so only the counts are parsed.
+    return sum(map(int, re.findall(rb"(?m) (\d+)$", output.read_bytes())))
 
 
 def print_shares():
