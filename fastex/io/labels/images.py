@@ -1,5 +1,7 @@
 """Label images: a whole number for each pixel, with 0 for the background."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -83,14 +85,26 @@ class LabelImage:
     def __getitem__(self, box: Box) -> Array:
         return self._labels(box)
 
-    def _labels(self, box: Box) -> Array:
+    @cached_property
+    def _is_all_grey(self) -> bool:
+        """Whether the whole file is. A white stroke has one label, whatever lies near it."""
+        if len(self._selection.bands) == 1:
+            return True
+        return all(_is_grey(self._read(box)[0]) for box in tiles(self.shape))
+
+    def _read(self, box: Box) -> tuple[Array, Array | None]:
+        """The stored values, with 0 where they are missing, and where that is."""
         with naming(self._source.path):
             values, missing = self._selection.read(self._source, box)
         if missing is not None:
             values = np.where(missing, values.dtype.type(0), values)
         if values.dtype.kind == "f":
             values = np.where(np.isnan(values), 0, values)
-        labels = values[..., 0] if _is_grey(values) else _colour_codes(values)
+        return values, missing
+
+    def _labels(self, box: Box) -> Array:
+        values, missing = self._read(box)
+        labels = values[..., 0] if self._is_all_grey else _colour_codes(values)
         if not self._has_black_strokes:
             return labels
         is_stroke = labels == 0
@@ -149,7 +163,7 @@ def _count_contacts(first: Array, second: Array) -> int:
 
 
 def _is_grey(values: Array) -> bool:
-    return values.shape[-1] == 1 or bool((values == values[..., :1]).all())
+    return bool((values == values[..., :1]).all())
 
 
 def _colour_codes(values: Array) -> Array:

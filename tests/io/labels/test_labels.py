@@ -12,6 +12,8 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter
 from skimage.measure import label as number_pieces
 
 import fastex
+from fastex.io.labels.images import LabelImage
+from fastex.io.reading import open_source
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -223,3 +225,10 @@ def test_images_beside_their_masks_are_kept_with_others(cli):
     np.save("a/b1_mask.npy", DISC)
     cli("extract", "a", "b", "--masks", "a", "-o", "table.csv")
     assert [Path(row["path"]).name for row in read_csv("table.csv")] == ["a1.png", "b1.png"]
+
+
+def test_a_white_stroke_has_one_label_in_every_piece_of_a_colour_file():
+    colours = np.uint8([[0, 0, 0], [255, 255, 255], [255, 0, 0]])
+    Image.fromarray(colours[LABELS]).save("a.png")
+    with open_source("a.png", as_labels=True) as source:
+        assert LabelImage(source)[:32, :].max() == 0xFFFFFF
