@@ -1,20 +1,21 @@
 """Measuring a model on images that it has not learnt from."""
 
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Bunch
 
-from ..checks import valid_generator, valid_int, valid_jobs
+from ..checks import valid_flag, valid_generator, valid_int, valid_jobs
 from ..features.protocol import ImageEstimator
 from ..kernels.runtime import limit_threads
 from ..streaming.sequences import valid_images
-from ..typing import Images, Seed
+from ..typing import ImageLike, Images, Seed
 from .accuracy import Accuracy
 from .copies import find_copies, find_originals
-from .measure import Dataset, HasMeasure, Run
+from .measure import Dataset, HasMeasure, Measure, Run
 from .splits import SplitOptions
 
 _CONFLICTS_NAMED = 20  # A longer warning would not be read.
@@ -24,7 +25,7 @@ _MAX_REPEATS = 10_000  # Every run is planned before the first one starts.
 def evaluate(
     model: BaseEstimator,
     X: Images,
-    y: ArrayLike,
+    y: ArrayLike | Sequence[ImageLike | None],
     *,
     groups: ArrayLike | None = None,
     test: ArrayLike | None = None,
@@ -33,6 +34,8 @@ def evaluate(
     repeats: int = 1,
     n_folds: int = 5,
     k: int = 20,
+    shifts: bool = False,
+    scribbles: Sequence[ImageLike | None] | None = None,
     random_state: Seed = 0,
 ) -> Bunch:
     """Train and test copies of `model`. All that is learnt comes from each training part alone.
@@ -42,13 +45,13 @@ def evaluate(
 
     Parameters
     ----------
-    model : classifier or TextureIndex
+    model : classifier, TextureIndex or TextureSegmenter
         A `TextureClassifier`, or any classifier of images. An index stores every image without
         its label, and each is a query. If the index has a classifier, that learns from each
         training part in turn, and the queries are the test part.
     X : sequence of images or paths
-    y : (n_images,) array
-        Their labels.
+    y : (n_images,) array, or sequence of label images or paths
+        Their labels. For a segmenter, each image's true labels, in which 0 is unlabelled.
     groups : (n_images,) array, optional
         Each image's group, such as its physical sample. One group is left out at a time.
         Without groups, there are `n_folds` stratified folds.
@@ -64,8 +67,16 @@ def evaluate(
         How many folds there are, if nothing else says how to divide the images.
     k : int
         The length of a result list, for an index. The query is among its own results.
+    shifts : bool
+        Also measure what a classifier loses under blur, exposure, gamma, uneven light, noise,
+        JPEG and zoom, at one strength each. Up to 200 test images are classified again under each.
+    scribbles : sequence of label images, paths or None, optional
+        For a segmenter, each image's strokes, or None if it has none. If every image with true
+        labels has strokes, each is trained on and tested on its own. Otherwise those with strokes
+        are trained on, and the others tested. An image with strokes may have None in `y`. Without
+        `scribbles`, the true labels of each training part are learnt from.
     random_state : int, Generator, RandomState or None
-        Seeds the splits.
+        Seeds the splits and the shifts.
 
     Returns
     -------
@@ -73,9 +84,20 @@ def evaluate(
         A dict whose keys are also attributes. `accuracy` is the mean over `folds`. `by_class`,
         its mean `balanced_accuracy`, and `confusion` (true by predicted, in the order of
         `classes`) pool every test. `mistakes` lists ``(position in X, predicted label)``.
+        `shifts` is empty unless asked for. It gives each shift's name a `description`, the
+        `accuracy` and `clean_accuracy` of the same `n_images`, their difference `loss`, and
+        `n_refused`: the images that the model refused, which count as wrong.
+
         An index gives `precision_at_k`, `recall_at_k`, `mean_average_precision`, precision in
         `by_class`, each class's `hardest` query followed by its results, and any classifier's
-        `accuracy`. Both give `n_copies`, the positions of each set of `copies`, and the
+        `accuracy`.
+
+        A segmenter gives `mean_iou`, each class's intersection over union in `by_class`,
+        `pixel_accuracy`, `folds`, figures for each of the tested `images`, and reduced label
+        images of the `hardest`. Images that are each on their own are averaged. Otherwise all
+        tested pixels are pooled.
+
+        All give the `protocol`, `n_copies`, the positions of each set of `copies`, and the
         `conflicts` among those sets: the ones with more than one label.
 
     Examples
@@ -87,10 +109,12 @@ def evaluate(
     >>> result.accuracy, result.protocol
     (1.0, '2 stratified folds')
     """
-    measure = model.evaluation_measure() if isinstance(model, HasMeasure) else Accuracy()
+    generator = valid_generator(random_state)
+    measure = _measure_of(model, valid_flag("shifts", shifts), generator)
+    if scribbles is not None and not measure.takes_scribbles:
+        raise ValueError(f"scribbles are for a segmenter, not a {type(model).__name__}")
     images = valid_images(X)
     labels = measure.image_labels(y, len(images))
-    generator = valid_generator(random_state)
     k = valid_int("k", k, 1)
     repeats = valid_int("repeats", repeats, 1, _MAX_REPEATS)
     options = SplitOptions(groups, test, train_group, train_per_class, n_folds)
@@ -100,7 +124,7 @@ def evaluate(
         copies = find_copies(as_model_reads)
     conflicts = [positions for positions in copies if len(set(labels[positions])) > 1]
     n_copies = sum(len(positions) - 1 for positions in copies)
-    dataset = Dataset(images, y, labels, find_originals(copies, len(images)))
+    dataset = Dataset(images, y, labels, find_originals(copies, len(images)), scribbles)
 
     runs: list[Run] = []
     for repeat in range(repeats):
@@ -119,6 +143,14 @@ def evaluate(
     if copies:
         warnings.warn(_about_copies(n_copies, conflicts, dataset), stacklevel=2)
     return Bunch(**result, protocol=protocol, n_copies=n_copies, copies=copies, conflicts=conflicts)
+
+
+def _measure_of(model: BaseEstimator, shifts: bool, generator: np.random.Generator) -> Measure:
+    if not isinstance(model, HasMeasure):
+        return Accuracy(shift_generator=generator if shifts else None)
+    if shifts:
+        raise ValueError(f"shifts are measured for a classifier, not a {type(model).__name__}")
+    return model.evaluation_measure()
 
 
 def _reseeded(model: BaseEstimator, offset: int) -> BaseEstimator:

@@ -1,7 +1,8 @@
 """What `evaluate` asks of a way of measuring. A model gives its own, or gets `Accuracy`."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Protocol, runtime_checkable
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,7 +10,7 @@ from sklearn.utils import Bunch
 
 from ..checks import valid_classes
 from ..streaming.sequences import ImageSequence
-from ..typing import Array
+from ..typing import Array, ImageLike
 from .splits import NamedSplits, Split, SplitOptions, make_splits
 
 
@@ -20,6 +21,7 @@ class Dataset(NamedTuple):
     y: object  # As it was given, for a measure whose truth is more than a label.
     labels: Array  # One for each image.
     originals: Array  # For each image, the position of the first that has its pixels.
+    scribbles: Sequence[ImageLike | None] | None = None  # For each image, its strokes or None.
 
 
 class Run(NamedTuple):
@@ -31,6 +33,8 @@ class Run(NamedTuple):
 
 class Measure(ABC):
     """How one kind of model is measured."""
+
+    takes_scribbles: ClassVar[bool] = False
 
     def image_labels(self, y: object, n_images: int) -> Array:
         """Check `y`, and return the label by which each image is dealt into folds."""
