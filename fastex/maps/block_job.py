@@ -12,10 +12,10 @@ from ..features.protocol import TextureTransformer
 from ..image.checked import Planes
 from ..image.pixels import counted_area
 from ..image.window_grid import Windows
-from ..io.arrays import Sliceable
 from ..io.source import Box
 from ..streaming.raster import PieceReader
 from ..typing import Array
+from .block_map import MapJob, box_shape
 
 # In pixels. Smaller blocks repeat more work where they overlap, and larger ones leave the cache.
 _BLOCK_SIDE = 512
@@ -36,11 +36,8 @@ class Reduction(NamedTuple):
     directions: Array | None = None
 
 
-class BlockJob:
-    """All that is needed to describe a block, and no more, since it is sent to Dask's workers.
-
-    Blocks are given as boxes of the map's cells.
-    """
+class BlockJob(MapJob):
+    """The features of a block of windows, or what a model reduces them to."""
 
     def __init__(
         self,
@@ -54,13 +51,13 @@ class BlockJob:
         self._features = features
         self._sample = sample
         self._window = window
-        self._step = step
-        self._reader = reader
+        self.step = step
+        self.reader = reader
         self._reduction = reduction
-        self.depth = reduction.depth if reduction else features.n_features_out()
+        self.cell_shape = (reduction.depth if reduction else features.n_features_out(),)
         span = np.clip(_WINDOWS_ACROSS * window, _BLOCK_SIDE, _MOST_GROWTH * _BLOCK_SIDE)
         most_cells = math.isqrt(BLOCK_VALUES // self._mapper.load)
-        self.side = max(1, min(int(span) // step, most_cells))  # Of a block, in cells.
+        self.side = max(1, min(int(span) // step, most_cells))
 
     @cached_property
     def _mapper(self) -> PlanesMapper:
@@ -81,58 +78,23 @@ class BlockJob:
         return {name: value for name, value in vars(self).items() if name != "_mapper"}
 
     def pixels(self, cells: Box) -> Box:
-        """The piece of the image that a block needs."""
         halo = self._mapper.halo
 
         def along(span: slice) -> slice:
-            end = (span.stop - 1) * self._step + self._window
-            return slice(max(0, span.start * self._step - halo), end + halo)
+            end = (span.stop - 1) * self.step + self._window
+            return slice(max(0, span.start * self.step - halo), end + halo)
 
         return along(cells[0]), along(cells[1])
 
     def describe(self, piece: Planes, cells: Box) -> Array:
-        """A block's part of the map, given the piece of the image at `pixels`."""
         if not counted_area(piece[0]):
-            return np.full((*_shape(cells), self.depth), np.nan, np.float32)
+            return np.full((*box_shape(cells), *self.cell_shape), np.nan, np.float32)
 
         def edges(span: slice, origin: int) -> Array:
-            starts = np.arange(span.start, span.stop) * self._step - origin
+            starts = np.arange(span.start, span.stop) * self.step - origin
             return np.column_stack([starts, starts + self._window])
 
         top, left = (span.start for span in self.pixels(cells))
-        windows = Windows(edges(cells[0], top), edges(cells[1], left), top, left, self._step)
+        windows = Windows(edges(cells[0], top), edges(cells[1], left), top, left, self.step)
         vectors = self._mapper.describe(piece, windows)
         return self._reduction.apply(vectors) if self._reduction else vectors
-
-    def describe_blocks(self, image: Sliceable, mask: Sliceable | None, cells: Box) -> Array:
-        """Describe a box of several blocks, given the piece of an array that they need."""
-        whole = self._reader.read_array(image, mask)
-        out = np.empty((*_shape(cells), self.depth), np.float32)
-        for block in split_box(cells, (self.side, self.side)):
-            piece = whole.crop(*_within(self.pixels(block), self.pixels(cells)))
-            out[_within(block, cells)] = self.describe(piece, block)
-        return out
-
-
-def split_span(span: slice, size: int) -> list[slice]:
-    return [slice(i, min(i + size, span.stop)) for i in range(span.start, span.stop, size)]
-
-
-def split_box(box: Box, shape: tuple[int, int]) -> list[Box]:
-    """Cut a box into smaller ones of at most this shape, row by row."""
-    across = split_span(box[1], shape[1])
-    return [(rows, cols) for rows in split_span(box[0], shape[0]) for cols in across]
-
-
-def _shape(box: Box) -> tuple[int, int]:
-    rows, cols = box
-    return rows.stop - rows.start, cols.stop - cols.start
-
-
-def _within(inner: Box, outer: Box) -> Box:
-    """`inner`, counted from the corner of `outer`."""
-    rows, cols = (
-        slice(span.start - origin.start, span.stop - origin.start)
-        for span, origin in zip(inner, outer, strict=True)
-    )
-    return rows, cols

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,10 +19,23 @@ from ..typing import ChannelChoice, ImageLike
 _STAND_IN_SIDE = 128  # Room for any usual patch.
 
 
+class BandChooser(Protocol):
+    """Features or a model, which say what is read of an image."""
+
+    channel: ChannelChoice
+    channel_axis: int
+
+    @property
+    def layout(self) -> Layout | None: ...
+
+    @property
+    def takes_bands_together(self) -> bool: ...
+
+
 @contextmanager
 def open_raster(
     image: ImageLike,
-    features: TextureTransformer,
+    features: BandChooser,
     *,
     channel: ChannelChoice = None,
     channel_axis: int = -1,

@@ -180,7 +180,7 @@ def test_a_wild_pixel_changes_only_its_own_windows(value):
 @pytest.mark.parametrize("features", ["table", "mrrd", fastex.TextureEmbedding(n_gaussians=2)])
 def test_long_compressed_strips_give_the_same_map(features, monkeypatch, tmp_path):
     monkeypatch.setattr("fastex.io.formats.tiff_planes._WHOLE_BYTES", 0)
-    monkeypatch.setattr("fastex.maps.texture_map._STRIP_BYTES", 0)
+    monkeypatch.setattr("fastex.maps.block_map._STRIP_BYTES", 0)
     monkeypatch.setattr("fastex.maps.block_job._BLOCK_SIDE", 64)
     image = np.tile(photo("grass")[:200], 2)
     path = write_raster(tmp_path / "a.tif", image, compress="deflate")

@@ -43,7 +43,7 @@ def test_any_chunking_gives_the_same_result(height, width, chunk, border, is_col
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("fastex.streaming.dask_tiles._LEAST_TILE", 1)
         patch.setattr("fastex.maps.block_job.BLOCK_VALUES", 1000)
-        patch.setattr("fastex.maps.texture_map._TASK_SIDE", 1)
+        patch.setattr("fastex.maps.block_map._TASK_SIDE", 1)
         for job in (
             lambda x: fastex.lbp(x, radius=2.5, border=border),
             lambda x: fastex.mrrd(x, wavelet="db2"),
