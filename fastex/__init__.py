@@ -45,6 +45,7 @@ lazy from .maps.texture_map import texture_map
 lazy from .saving.storage import load, save
 lazy from .search.index import TextureIndex
 lazy from .search.nearest import nearest
+lazy from .segment.segmenter import TextureSegmenter
 
 if os.path.isfile(os.path.join(__path__[0], "kernels")):
     # A checkout without symbolic links, as on Windows: find kernels/ beside this package.
@@ -79,6 +80,7 @@ __all__ = [
     "TextureClassifier",
     "TextureEmbedding",
     "TextureIndex",
+    "TextureSegmenter",
     "TextureTable",
     "TextureTransformer",
     "block_means",

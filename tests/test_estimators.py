@@ -26,6 +26,7 @@ def test_estimators_of_vectors(estimator, check):
         fastex.FisherVector,
         fastex.TextureClassifier,
         fastex.TextureIndex,
+        fastex.TextureSegmenter,
     ],
 )
 def test_estimators_of_images(kind):

@@ -29,6 +29,7 @@ from ..search.file_records import FileRecords
 from ..search.index import TextureIndex
 from ..search.merging import IndexKeeper
 from ..search.reducers import ColumnScaler, Compactor
+from ..segment.segmenter import TextureSegmenter
 from .archive import ForeignFile
 from .file_hooks import FileKeeper
 
@@ -132,6 +133,10 @@ ROWS: dict[str, Row] = {
         RandomForest,
         _given("n_estimators max_depth bootstrap random_state n_jobs"),
         _COLUMNS | _learnt("classes roots columns thresholds children leaf_classes leaf_shares"),
+    ),
+    # Segmenting.
+    "segmenter": Row(
+        TextureSegmenter, _READING | _given("random_state"), _learnt("classes layout forest")
     ),
     # Searching.
     "index": Row(

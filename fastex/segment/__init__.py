@@ -1,0 +1,1 @@
+"""Labelling every pixel of an image, from a few strokes."""
