@@ -36,6 +36,21 @@ def labelled_tiles(per_class, side=64, half=0):
     return [photo(name)[y : y + side, x : x + side] for name, y, x in corners], labels
 
 
+def striped_mosaic(seed, side=64, values=(3, 7)):
+    """Level stripes left of an uneven border and upright ones right of it, in noise.
+
+    Returns the uint8 image, its true labels, and a stroke well inside each part.
+    """
+    generator = np.random.default_rng(seed)
+    rows, cols = np.indices((side, side))
+    is_right = cols > side * generator.uniform(0.4, 0.6) + 3 * np.sin(rows / 9)
+    pixels = np.where(is_right, 150 + 60 * np.sin(cols * 1.3), 90 + 25 * np.sin(rows * 0.9))
+    image = np.uint8((pixels + generator.normal(0, 6, pixels.shape)).clip(0, 255))
+    truth = np.array(values, np.min_scalar_type(max(values)))[is_right.astype(int)]
+    is_drawn = np.isin(cols * 16 // side, [1, 4, 11, 14]) & (rows > 3) & (rows < side - 4)
+    return image, truth, np.where(is_drawn, truth, 0)
+
+
 @st.composite
 def images(draw, min_side=0, max_side=80, dtypes=DTYPES, colour=True):
     """Any dtype and memory layout. Few distinct values are likely, since they make ties."""

@@ -41,16 +41,21 @@ def make_splits(
     `originals` has, for each image, the position of the first with the same pixels.
     """
     name, drafts = _divide(labels, originals, options, generator)
+    has_classes = len(np.unique(labels)) > 1  # A segmenter's images have none of their own.
     splits = []
     for draft in drafts:
-        # Where the parts are given, a copy of a training image is left out of the test.
-        is_copy = np.isin(originals[draft.test], originals[draft.train])
-        if is_copy.all():
-            raise ValueError(f"{name} leaves no image to test")
-        if len(np.unique(labels[draft.train])) < 2:
+        splits.append(without_copies(name, draft, originals))
+        if has_classes and len(np.unique(labels[draft.train])) < 2:
             raise ValueError(f"{name}: testing on {draft.name} leaves one class to train on")
-        splits.append(draft._replace(test=draft.test[~is_copy]))
     return name, splits
+
+
+def without_copies(protocol: str, split: Split, originals: Array) -> Split:
+    """Where the parts are given, a copy of a training image is left out of the test."""
+    is_copy = np.isin(originals[split.test], originals[split.train])
+    if is_copy.all():
+        raise ValueError(f"{protocol} leaves no image to test")
+    return split._replace(test=split.test[~is_copy])
 
 
 def _divide(
@@ -126,7 +131,8 @@ def _folds(
     n_folds = min(valid_int("n_folds", n_folds, 2), len(distinct))
     folds = stratified_folds(labels[distinct], n_folds, generator)[numbers]
     splits = [_split(f"fold {fold + 1}", is_tested=folds == fold) for fold in range(n_folds)]
-    return f"{n_folds} stratified folds", splits
+    kind = "stratified folds" if len(np.unique(labels)) > 1 else "folds"
+    return f"{n_folds} {kind}", splits
 
 
 def _split(name: str, is_tested: Array) -> Split:

@@ -22,6 +22,7 @@ from ..maps.pixel_map import PixelRule, Reach, pixel_map
 from ..maps.preparing import open_raster
 from ..streaming.raster import Raster
 from ..typing import Array, ChannelChoice, ImageLike, Images, Seed
+from .evaluation import Segmentation
 
 _WINDOWS = (3, 9, 27)  # The sides over which each plane's mean and deviation are measured.
 _REACH = Reach(halo=max(_WINDOWS), alignment=1)
@@ -177,6 +178,10 @@ class TextureSegmenter(ImageEstimator):
     def labels_of(self, numbers: Array) -> Array:
         """Turn the positions of `label_map` into the labels of `segment`."""
         return _labels_of(self.classes_, numbers)
+
+    def evaluation_measure(self) -> Segmentation:
+        """Return how `evaluate` measures it."""
+        return Segmentation(self.n_jobs)
 
     def check_state(self) -> None:
         """Raise `ValueError` unless what has been loaded is whole. `load` calls this."""

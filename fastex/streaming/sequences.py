@@ -143,8 +143,12 @@ class ImageSequence(Sequence[Any]):
     def _is_as_given(self) -> bool:
         return self.channel is None and self.channel_axis == -1 and self.restrict is None
 
+    def item(self, index: int | np.integer) -> Any:
+        """One image or path as it was given, with nothing read."""
+        return self.items[self.positions[index]]
+
     def path(self, index: int | np.integer) -> str | None:
-        item = self.items[self.positions[index]]
+        item = self.item(index)
         return os.fspath(item) if is_path(item) else None
 
     def paths(self) -> list[str | None]:
