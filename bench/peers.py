@@ -94,7 +94,7 @@ def skimage_fisher(gmm):
 
 @functools.cache
 def dinov2(precision="float32"):
-    """A function from image files to frozen DINOv2-small's class tokens, on the CPU."""
+    """A function from 8-bit images, or their files, to frozen DINOv2-small's class tokens, on the CPU."""
     # In a checkout, our kernels/ folder would pass for a package that transformers looks for.
     root = Path(__file__).resolve().parents[1]
     with mock.patch("sys.path", [entry for entry in sys.path if Path(entry).resolve() != root]):
@@ -102,8 +102,9 @@ def dinov2(precision="float32"):
     model = model.eval().to(getattr(torch, precision))
     mean, deviation = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
-    def prepare(path):
-        pixels = np.asarray(Image.open(path).convert("RGB").resize((224, 224), Image.BICUBIC))
+    def prepare(image):
+        picture = Image.fromarray(image) if isinstance(image, np.ndarray) else Image.open(image)
+        pixels = np.asarray(picture.convert("RGB").resize((224, 224), Image.BICUBIC))
         return ((pixels / np.float32(255) - mean) / deviation).transpose(2, 0, 1)
 
     @torch.inference_mode()

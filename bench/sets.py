@@ -1,4 +1,4 @@
-"""The four image sets and their protocols. docs/benchmarks.md says where to get them."""
+"""The image sets and their protocols. docs/benchmarks.md says where to get them."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ import numpy as np
 import fastex
 
 KTH, OUTEX, WANG, BRODATZ = "kth-tips2-a-grey", "outex-tc10-part", "wang", "brodatz-13"
+HISTOLOGY, EUROSAT = "histology", "eurosat-13-bands"
 
 
 class Images(NamedTuple):

@@ -4,6 +4,7 @@ import os
 
 from .saving import old_modules as _old_modules
 lazy from . import reference, skimage
+lazy from .classify.assessment import Assessment
 lazy from .classify.classifier import TextureClassifier
 lazy from .classify.forest import RandomForest
 lazy from .classify.svm import LinearSVM
@@ -59,6 +60,7 @@ __all__ = [
     "LBP",
     "LTP",
     "MRRD",
+    "Assessment",
     "CheckedImage",
     "DMDFisher",
     "DMDPattern",

@@ -1,7 +1,8 @@
-"""A local summary of brightness and of two colour differences, from five 3×3 blocks in a cross.
+"""A local summary of some planes, such as grey and two colour differences, from five 3×3 blocks.
 
-Each plane gives the middle block's mean and its deviation, then the slopes down and across. In the
-invariant form, the slope's size and the middle's excess over the rest take the place of the slopes.
+The blocks lie in a cross. Each plane gives the middle block's mean and its deviation, then the
+slopes down and across. In the invariant form, the slope's size and the middle's excess over the
+rest take the place of the slopes.
 """
 
 import numpy as np
@@ -12,9 +13,7 @@ from .runtime import Array, Output, helper, kernel, lean_helper
 from .simd import LANES
 
 SIDE = 9
-_PLANES = 3
-_MEASURES = 4
-LENGTH = _PLANES * _MEASURES
+MEASURES = 4  # Of each plane.
 
 # A grid of patches on one level, and its first row of the output.
 GRID = np.dtype([*GRID_PLACE, ("is_invariant", np.int64), ("brightness_weight", np.float64)])
@@ -25,12 +24,14 @@ _MIDDLE, _VARIANCE, _NORTH, _SOUTH, _WEST, _EAST = range(6)  # What is kept of a
 
 @kernel
 def describe(values: Array, levels: Array, grids: Array, out: Output) -> None:
-    """Fill float32 `out`, (n, `LENGTH`), for `grids` on the three planes of a `pyramid`."""
+    """Fill float32 `out`, (n, planes · `MEASURES`), for `grids` on the first planes of a
+    `pyramid`.
+    """
     for grid in grids:
         n_cols = grid["n_cols"]
         blocks = simd.aligned_zeros(6, simd.padded(n_cols, LANES), np.float64)
-        measures = simd.aligned_empty(_MEASURES, blocks.shape[1], np.float32)
-        for number in range(_PLANES):
+        measures = simd.aligned_empty(MEASURES, blocks.shape[1], np.float32)
+        for number in range(out.shape[1] // MEASURES):
             plane = plane_of(values, levels[grid["level"]], number)
             mean_weight = 1.0 if number else grid["brightness_weight"]
             for row in range(grid["n_rows"]):
@@ -40,8 +41,8 @@ def describe(values: Array, levels: Array, grids: Array, out: Output) -> None:
                 _measure(blocks, grid["is_invariant"], mean_weight, measures)
                 target = out[grid["start"] + row * n_cols :]
                 for col in range(n_cols):
-                    for measure in range(_MEASURES):
-                        target[col, number * _MEASURES + measure] = measures[measure, col]
+                    for measure in range(MEASURES):
+                        target[col, number * MEASURES + measure] = measures[measure, col]
 
 
 @lean_helper

@@ -1,6 +1,8 @@
 """A linear SVM by dual coordinate descent (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008).
 
 It minimises (|w|² + b²) / 2 + Σ_i C_i · max(0, 1 − y_i (w·x_i + b))², where w = Σ_i α_i y_i x_i.
+Without the hinge, max(0, ·), that is a least-squares SVM, in which α_i may be negative.
+
 A step on α_i adds a multiple of row i to a state. If the rows are the features, the state is w. If
 they are the Gram matrix's, it is w·x for every x, and looking at a sample costs nothing.
 """
@@ -47,6 +49,7 @@ def solve(
     squared_norms: Array,
     signs: Array,
     penalties: Array,
+    has_hinge: bool,
     tol: float,
     max_passes: int,
     out: Output,
@@ -55,6 +58,7 @@ def solve(
     n_samples = len(rows)
     state = _blank_state(rows)
     bias = 0.0
+    least_alpha = 0.0 if has_hinge else -np.inf
     seed = np.uint64(1)
     order = np.arange(n_samples)  # The active samples come first.
     n_active = n_samples
@@ -74,15 +78,15 @@ def solve(
             ridge = 0.5 / penalties[i]
             score = bias + (state[0, i] if is_gram else _dot(rows, i, state))
             gradient = signs[i] * score - 1 + ridge * alpha
-            if alpha == 0 and gradient > slack:  # Set it aside until the next full pass.
+            if alpha == least_alpha and gradient > slack:  # Set it aside until the next full pass.
                 n_active -= 1
                 order[position], order[n_active] = order[n_active], order[position]
                 continue
             position += 1
-            if alpha > 0 or gradient < 0:
+            if alpha > least_alpha or gradient < 0:
                 worst_gradient = max(worst_gradient, abs(gradient))
                 curvature = squared_norms[i] + 1 + ridge
-                moved = signs[i] * max(alpha - gradient / curvature, 0.0)
+                moved = signs[i] * max(alpha - gradient / curvature, least_alpha)
                 _add_row(rows, i, moved - out[i], state)
                 bias += moved - out[i]
                 out[i] = moved

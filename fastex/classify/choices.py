@@ -31,7 +31,10 @@ type ClassifierLike = Literal["svm", "forest"] | Classifier
 
 
 def make_classifier(
-    classifier: ClassifierLike | str | None, scaling: str | None, random_state: Seed
+    classifier: ClassifierLike | str | None,
+    scaling: str | None,
+    random_state: Seed,
+    loss: str = "squared_hinge",
 ) -> Any:
     """Return a new, unfitted classifier for a name, or a copy of the one given."""
     if hasattr(classifier, "fit"):
@@ -39,18 +42,21 @@ def make_classifier(
     elif valid_choice("classifier", classifier, (None, "svm", "forest")) == "forest":
         made = RandomForest(random_state=random_state)
     else:
-        made = LinearSVM(scaling=scaling)
+        made = LinearSVM(loss=loss, scaling=scaling)
     if isinstance(made, CheckedClassifier):
         made.check_parameters()
     return made
 
 
-def fit_classifier(classifier: Any, vectors: Array, labels: Array, groups: object) -> None:
-    """Fit it, with the groups if it says that it calibrates by them."""
+def fit_classifier(
+    classifier: Any, vectors: Array, labels: Array, groups: Array | None, sources: Array
+) -> None:
+    """Fit it on the rows' `sources`' labels, with their groups if it calibrates by them."""
     if getattr(classifier, "calibrates_by_groups", False):
-        classifier.fit(vectors, labels, groups=groups)
+        own_groups = None if groups is None else groups[sources]
+        classifier.fit(vectors, labels[sources], groups=own_groups, sources=sources)
     else:
-        classifier.fit(vectors, labels)
+        classifier.fit(vectors, labels[sources])
 
 
 def check_classifier(classifier: object, n_features: int) -> None:

@@ -9,16 +9,20 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..checks import valid_classes, valid_jobs
+from ..checks import valid_classes, valid_generator, valid_jobs, valid_labels
 from ..features.feature_model import FeatureModel, fit_vectors, vector_batches
 from ..features.registry import FeaturesLike, make_features
 from ..kernels.runtime import limit_threads
+from ..maps.block_job import Reduction
 from ..maps.preparing import open_raster
 from ..maps.texture_map import WindowMap
 from ..streaming.raster import Raster
 from ..typing import Array, ChannelChoice, ImageLike, Images, Seed
+from .assessment import Assessment, Assessor
 from .choices import ClassifierLike, check_classifier, fit_classifier, make_classifier
-from .window_classes import class_reduction
+from .familiarity import Familiarity
+from .training_rows import training_rows
+from .window_classes import class_reduction, confidence_reduction
 
 
 def _classifier_has(method: str) -> Callable[..., Any]:
@@ -73,6 +77,8 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
     ['rough', 'ramp']
     """
 
+    familiarity_: Familiarity | None = None  # A model of format 1 has none.
+
     def __init__(
         self,
         features: FeaturesLike = "default",
@@ -95,14 +101,17 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
     def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn the features and the classifier from images or paths, and their labels.
 
+        With the default features it also learns from blurred, darker and other copies of the
+        images, except for any kind of change that tells the classes apart.
+
         Parameters
         ----------
         X : sequence of images or paths
         y : (n_images,) array
             Labels, of two or more classes.
         groups : (n_images,) array, optional
-            Each image's group, such as its physical sample. The SVM's probabilities are then for a
-            new group.
+            Each image's group, such as its physical sample. Probabilities and familiarity are then
+            for a new group.
 
         Returns
         -------
@@ -110,14 +119,21 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         """
         images = self.image_sequence(X)
         classes, numbers = valid_classes(y, len(images))
+        groups = None if groups is None else valid_labels("groups", groups, len(images))
         labels = classes[numbers]
         features = make_features(self.features, self.random_state, self.rotation_invariant)
-        classifier = make_classifier(self.classifier, features.scaling, self.random_state)
+        classifier = make_classifier(
+            self.classifier, features.scaling, self.random_state, features.loss
+        )
         with limit_threads(valid_jobs(self.n_jobs)):
             vectors = fit_vectors(features, images, labels)
-            fit_classifier(classifier, vectors, labels, groups)
+            familiarity = Familiarity(features.scaling).fit(vectors, numbers, groups)
+            generator = valid_generator(self.random_state)
+            vectors, sources = training_rows(features, images, vectors, numbers, generator)
+            fit_classifier(classifier, vectors, labels, groups, sources)
         self.features_ = features.as_given
         self.classifier_ = classifier
+        self.familiarity_ = familiarity
         return self
 
     @property
@@ -135,7 +151,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         -------
         (n_images,) ndarray
         """
-        return self._apply("predict", X)
+        return self._apply(self._assessor().classifier.predict, X)
 
     @_classifier_has("decision_function")
     def decision_function(self, X: Images) -> Array:
@@ -150,11 +166,13 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         (n_images, n_classes) ndarray
             For two classes it is (n_images,), and the score of the second.
         """
-        return self._apply("decision_function", X)
+        return self._apply(self._assessor().classifier.decision_function, X)
 
     @_classifier_has("predict_proba")
     def predict_proba(self, X: Images) -> Array:
         """Return each image's probability for each of `classes_`.
+
+        They flatten towards even odds as `familiarity` falls.
 
         Parameters
         ----------
@@ -164,7 +182,49 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         -------
         (n_images, n_classes) ndarray
         """
-        return self._apply("predict_proba", X)
+        return self._apply(self._assessor().probabilities, X)
+
+    def familiarity(self, X: Images) -> Array:
+        """Return how like the training images each image is.
+
+        Parameters
+        ----------
+        X : sequence of images or paths
+
+        Returns
+        -------
+        (n_images,) ndarray
+            From 0 to 1: about the share of held-out training images that are stranger than this
+            one. Under 0.01 is unfamiliar.
+
+        Examples
+        --------
+        >>> noise = np.random.default_rng(0).random((17, 32, 32))
+        >>> images = [*noise[:8], *np.sort(noise[8:16], axis=2)]
+        >>> model = TextureClassifier("lbp").fit(images, ["rough"] * 8 + ["ramp"] * 8)
+        >>> (model.familiarity([noise[16], np.eye(32)]) < 0.01).tolist()
+        [False, True]
+        """
+        check_is_fitted(self)
+        if self.familiarity_ is None:
+            raise ValueError(
+                "this model is from fastex 0.1.0, and has no familiarity: fit it again"
+            )
+        return self._apply(self._assessor().figures, X)[:, 2]
+
+    def assess(self, X: Images) -> Assessment:
+        """Return each image's label, confidence and familiarity, describing it only once.
+
+        Parameters
+        ----------
+        X : sequence of images or paths
+
+        Returns
+        -------
+        Assessment
+        """
+        assessor = self._assessor()
+        return assessor.assessment(self._apply(assessor.figures, X))
 
     def segment(
         self,
@@ -173,7 +233,8 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         window: int,
         step: int | None = None,
         mask: ArrayLike | None = None,
-    ) -> Array:
+        return_confidence: bool = False,
+    ) -> Array | tuple[Array, Array]:
         """Return the label of each window of a grid, which is that of `texture_map`.
 
         Parameters
@@ -185,12 +246,17 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
             Pixels between windows, by default `window`.
         mask : (H, W) bool array, optional
             Only pixels where it is true count.
+        return_confidence : bool
+            Also return each window's confidence. That takes several times as long.
 
         Returns
         -------
-        (rows, cols) ndarray
+        labels : (rows, cols) ndarray
             A window in which nothing counts gets "" among text labels, −1 among whole numbers from
             0, and None among any others.
+        confidence : (rows, cols) float32 ndarray
+            If asked for. The highest of `predict_proba` for each window, or NaN if nothing counts.
+            Windows far smaller than the training images are unfamiliar, so it is low for them.
 
         Examples
         --------
@@ -200,7 +266,9 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         >>> model.segment(np.hstack(images[1:3]), window=32, step=32).tolist()
         [['rough', 'ramp']]
         """
-        check_is_fitted(self)
+        assessor = self._assessor()
+        if return_confidence and not assessor.has_probabilities:
+            raise ValueError("return_confidence needs a classifier that has predict_proba")
         with open_raster(
             image,
             self.fitted_features,
@@ -208,13 +276,17 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
             channel=self.channel,
             channel_axis=self.channel_axis,
         ) as raster:
-            numbers = np.asarray(self.class_map(raster, window, step).compute())[..., 0]
-        return self.labels_of(numbers)
+            reduction = confidence_reduction(assessor) if return_confidence else None
+            found = np.asarray(self.class_map(raster, window, step, reduction).compute())
+        labels = self.labels_of(found[..., 0])
+        return (labels, found[..., 1].copy()) if return_confidence else labels
 
-    def class_map(self, raster: Raster, window: int, step: int | None) -> WindowMap:
+    def class_map(
+        self, raster: Raster, window: int, step: int | None, reduction: Reduction | None = None
+    ) -> WindowMap:
         """Prepare a map of each window's position in `classes_`, or NaN."""
         check_is_fitted(self)
-        reduction = class_reduction(self.classifier_)
+        reduction = reduction or class_reduction(self.classifier_)
         return WindowMap(raster, self.fitted_features, window, step, reduction, self.n_jobs)
 
     def labels_of(self, numbers: Array) -> Array:
@@ -223,17 +295,22 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         labels = _with_blank_label(self.classes_) if is_empty.any() else self.classes_
         return labels[np.where(is_empty, -1, numbers).astype(np.intp)]
 
-    def _apply(self, method: str, X: Images) -> Array:
-        """Call a method of the classifier on the images' vectors, a batch at a time."""
+    def _assessor(self) -> Assessor:
         check_is_fitted(self)
+        return Assessor(self.classifier_, self.familiarity_)
+
+    def _apply(self, job: Callable[[Array], Array], X: Images) -> Array:
+        """Call a function on the images' vectors, a batch at a time."""
         images = self.image_sequence(X)
-        classify = getattr(self.classifier_, method)
         with limit_threads(valid_jobs(self.n_jobs)):
-            batches = vector_batches(self.fitted_features, images, "Classifying", classify)
+            batches = vector_batches(self.fitted_features, images, "Classifying", job)
             return np.concatenate(list(batches))
 
     def check_state(self) -> None:
-        check_classifier(self.classifier_, self.check_features())
+        n_features = self.check_features()
+        check_classifier(self.classifier_, n_features)
+        if self.familiarity_ is not None:
+            Familiarity.check_state(self.familiarity_, n_features, len(self.classes_))
 
 
 def _with_blank_label(classes: Array) -> Array:

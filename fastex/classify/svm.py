@@ -21,18 +21,19 @@ from ..checks import (
 from ..kernels import pairwise
 from ..kernels.runtime import limit_threads
 from ..typing import Array
+from .scaling import SCALINGS, column_scales, rooted
 from .svm_calibration import fit_sharpness
 from .svm_solver import SVMSolver
 
-_SCALINGS = (None, "root", "standard")
-_ROUNDING = 1e-6  # A smaller share of a float32 value is noise.
+_LOSSES = ("squared_hinge", "squared")
 
 
 class LinearSVM(ClassifierMixin, BaseEstimator):
-    """A linear SVM with the squared hinge loss, in which every class weighs the same.
+    """A linear SVM in which every class weighs the same.
 
-    It solves the problem of scikit-learn's `LinearSVC`, with each sample weighted by the inverse
-    of its class's size. It works on the Gram matrix while that is small, and else on the features.
+    By default it solves the problem of scikit-learn's `LinearSVC`, with each sample weighted by the
+    inverse of its class's size. It works on the Gram matrix while that is small, and else on the
+    features.
 
     Probabilities are a softmax of the scores. Its sharpness is fitted to the scores that training
     samples get from SVMs that did not see them.
@@ -41,6 +42,9 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     ----------
     C : float
         The cost of errors. The default suits vectors of length 1.
+    loss : "squared_hinge" or "squared"
+        "squared" makes it a least-squares SVM, which draws every score to ±1. It so learns to
+        ignore whatever varies within a class, which suits very long vectors.
     scaling : None, "root" or "standard"
         None takes vectors as they are. "root", for histograms, takes square roots. "standard"
         gives every column the same variance. Both then centre, and scale to a mean length of 1.
@@ -73,18 +77,20 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     ['along', 'up']
     """
 
-    calibrates_by_groups = True  # So a model passes its `groups` on to `fit`.
+    calibrates_by_groups = True  # So a model passes `groups` and `sources` on to `fit`.
 
     def __init__(
         self,
         *,
         C: float = 10.0,
+        loss: str = "squared_hinge",
         scaling: str | None = None,
         tol: float = 1e-3,
         max_iter: int = 10_000,
         n_jobs: int | None = None,
     ) -> None:
         self.C = C
+        self.loss = loss
         self.scaling = scaling
         self.tol = tol
         self.max_iter = max_iter
@@ -93,11 +99,18 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     def check_parameters(self) -> None:
         """Raise `ValueError` for a parameter that is out of range, before any work is done."""
         valid_number("C", self.C, 0, above=True)
-        valid_choice("scaling", self.scaling, _SCALINGS)
+        valid_choice("loss", self.loss, _LOSSES)
+        valid_choice("scaling", self.scaling, SCALINGS)
         valid_number("tol", self.tol, 0, above=True)
         valid_int("max_iter", self.max_iter, 1)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sources: ArrayLike | None = None,
+    ) -> Self:
         """Fit one hyperplane for each class, and calibrate the probabilities.
 
         Parameters
@@ -107,6 +120,9 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
             Labels, of two or more classes.
         groups : (n_samples,) array, optional
             Calibration holds out whole groups, so that probabilities are for a new one.
+        sources : (n_samples,) int array, optional
+            The position of the sample that each is an altered copy of, or else its own.
+            Calibration holds them out together.
 
         Returns
         -------
@@ -114,16 +130,17 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         """
         self.check_parameters()
         vectors, y = validate_data(self, X, y, dtype=np.float32, order="C")
-        vectors = self._rooted(vectors)
+        vectors = rooted(vectors, self.scaling)
         classes, numbers = valid_classes(y, len(vectors))
         groups = None if groups is None else valid_labels("groups", groups, len(vectors))
-        centre, factors = _column_scales(vectors, self.scaling)
+        sources = _valid_sources(sources, numbers)
+        centre, factors = column_scales(vectors, self.scaling)
         if self.scaling:
             vectors = (vectors - centre) * factors
         with limit_threads(valid_jobs(self.n_jobs)):
-            solver = SVMSolver(vectors, numbers, cost=self.C)
+            solver = SVMSolver(vectors, numbers, self.C, has_hinge=self.loss == "squared_hinge")
             hyperplanes = solver.hyperplanes(self.tol, self.max_iter)
-            self.sharpness_ = fit_sharpness(solver, groups)
+            self.sharpness_ = fit_sharpness(solver, groups, sources)
 
         self.classes_ = classes
         self.centre_ = centre
@@ -185,14 +202,12 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        vectors = self._rooted(validate_data(self, X, dtype=np.float32, order="C", reset=False))
+        vectors = validate_data(self, X, dtype=np.float32, order="C", reset=False)
+        vectors = rooted(vectors, self.scaling)
         if self.scaling:
             vectors = vectors - self.centre_
         with limit_threads(valid_jobs(self.n_jobs)):
             return pairwise.inner_products(vectors, self.coef_) + self.intercept_
-
-    def _rooted(self, vectors: Array) -> Array:
-        return np.copysign(np.sqrt(np.abs(vectors)), vectors) if self.scaling == "root" else vectors
 
     def check_state(self) -> None:
         self.check_parameters()
@@ -203,16 +218,13 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         valid_array("intercept_", self.intercept_, np.float64, n_classes)
 
 
-def _column_scales(vectors: Array, scaling: str | None) -> tuple[Array, Array]:
-    """The float32 centre and factor of each column."""
-    if not scaling:
-        return np.zeros(vectors.shape[1], np.float32), np.ones(vectors.shape[1], np.float32)
-    centre = vectors.mean(axis=0, dtype=np.float64)
-    variances = vectors.var(axis=0, dtype=np.float64)
-    varies = variances > np.square(_ROUNDING * centre)
-    factors = varies.astype(np.float64)  # A constant column is left out.
-    if scaling == "standard":
-        factors[varies] = 1 / np.sqrt(variances[varies])
-    mean_squared_length = (variances * factors**2).sum()
-    factors /= np.sqrt(mean_squared_length) or 1
-    return centre.astype(np.float32), factors.astype(np.float32)
+def _valid_sources(sources: ArrayLike | None, numbers: Array) -> Array:
+    if sources is None:
+        return np.arange(len(numbers))
+    rows = np.asarray(sources)
+    is_row = rows.shape == numbers.shape and rows.dtype.kind in "iu"
+    if not (
+        is_row and rows.min() >= 0 and rows.max() < len(rows) and all(numbers[rows] == numbers)
+    ):
+        raise ValueError("sources must give each sample the position of a sample of its own class")
+    return rows

@@ -16,6 +16,8 @@ _MAX_GRAM_ROWS = 8192  # A Gram matrix of 256 MiB.
 _MAX_NARROW = 128  # Dual descent crawls when many samples crowd into fewer columns than this.
 _TALL = 4  # With more rows than this to a column, the Gram matrix costs more than it saves.
 _NEWTON_TIGHTENING = 100  # liblinear's tolerance is a share of the first gradient, so it is looser.
+_ROUGH_TOL = 0.03
+_ROUGH_MAX_ITER = 100
 
 
 class Hyperplanes(NamedTuple):
@@ -27,15 +29,16 @@ class Hyperplanes(NamedTuple):
 class SVMSolver:
     """Separates each class from the rest, given float32 vectors and class numbers from 0."""
 
-    def __init__(self, vectors: Array, numbers: Array, cost: float) -> None:
+    def __init__(self, vectors: Array, numbers: Array, cost: float, has_hinge: bool) -> None:
         self.vectors = vectors
         self.numbers = numbers
         self.cost = cost
+        self.has_hinge = has_hinge
         self.n_classes = int(numbers.max()) + 1
 
         n_rows, n_columns = vectors.shape
         is_tall = n_rows > _TALL * n_columns
-        self._suits_newton = is_tall and n_columns <= _MAX_NARROW
+        self._suits_newton = has_hinge and is_tall and n_columns <= _MAX_NARROW
         suits_gram = not is_tall and n_rows <= _MAX_GRAM_ROWS
         self._gram = pairwise.gram(vectors) if suits_gram else None
 
@@ -78,14 +81,33 @@ class SVMSolver:
 
         def solve(number: int, _: int) -> int:
             signs = np.where(numbers == number, 1.0, -1.0)
-            out = duals[number]
-            return svm.solve(rows, is_gram, squared_norms, signs, penalties, tol, max_iter, out)
+            problem = rows, is_gram, squared_norms, signs, penalties, self.has_hinge
+            return svm.solve(*problem, tol, max_iter, duals[number])
 
         is_binary = self.n_classes == 2  # One problem is then the mirror of the other.
         n_iter = max(map_ranges(solve, 1 if is_binary else self.n_classes, 1))
         if is_binary:
             duals[1] = -duals[0]
         return duals, n_iter
+
+    def held_out_scores(self, gram: Array, numbers: Array, folds: Array) -> Array:
+        """Rough scores for the samples of a Gram matrix, each from an SVM of the other folds.
+
+        A sample has NaN if those lack its class, or have no other.
+        """
+        scores = np.full((len(numbers), self.n_classes), np.nan)
+        for fold in np.unique(folds):
+            train = np.flatnonzero(folds != fold)
+            test = np.flatnonzero((folds == fold) & np.isin(numbers, numbers[train]))
+            if not len(test) or not np.ptp(numbers[train]):
+                continue
+            rows = gram[np.ix_(train, train)]
+            duals, _ = self.duals(
+                rows, numbers[train], is_gram=True, tol=_ROUGH_TOL, max_iter=_ROUGH_MAX_ITER
+            )
+            products = pairwise.inner_products(gram[np.ix_(test, train)], duals.astype(np.float32))
+            scores[test] = products + duals.sum(axis=1)
+        return scores
 
     def _by_newton(self, tol: float, max_iter: int) -> Hyperplanes:
         solver = LinearSVC(

@@ -1,12 +1,14 @@
 """From the features of a map's windows to each window's class."""
 
 import functools
+from collections.abc import Callable
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from ..maps.block_job import Reduction
 from ..typing import Array
+from .assessment import Assessor
 
 
 class FittedClassifier(Protocol):
@@ -25,7 +27,12 @@ def class_reduction(classifier: FittedClassifier) -> Reduction:
     if isinstance(classifier, MayBeLinear) and (planes := classifier.hyperplanes()):
         directions, offsets = planes
         return Reduction(functools.partial(_highest, offsets), depth=1, directions=directions)
-    return Reduction(functools.partial(_predicted, classifier), depth=1)
+    return _by_window(functools.partial(_predicted, classifier), depth=1)
+
+
+def confidence_reduction(assessor: Assessor) -> Reduction:
+    """What gives each window that position, then its confidence and familiarity."""
+    return _by_window(assessor.figures, depth=3)
 
 
 def _highest(offsets: Array, products: Array) -> Array:
@@ -35,8 +42,17 @@ def _highest(offsets: Array, products: Array) -> Array:
 
 
 def _predicted(classifier: FittedClassifier, vectors: Array) -> Array:
-    numbers = np.full((*vectors.shape[:2], 1), np.nan, np.float32)
+    return classifier.classes_.searchsorted(classifier.predict(vectors))[:, None]
+
+
+def _by_window(job: Callable[[Array], Array], depth: int) -> Reduction:
+    """From a function of (n, n_features) vectors, which gives (n, depth) numbers."""
+    return Reduction(functools.partial(_where_counted, job, depth), depth)
+
+
+def _where_counted(job: Callable[[Array], Array], depth: int, vectors: Array) -> Array:
+    figures = np.full((*vectors.shape[:2], depth), np.nan, np.float32)
     counts = ~np.isnan(vectors[..., 0])
     if counts.any():
-        numbers[counts, 0] = classifier.classes_.searchsorted(classifier.predict(vectors[counts]))
-    return numbers
+        figures[counts] = job(vectors[counts])
+    return figures

@@ -18,7 +18,7 @@ _WORDS = {"true": True, "false": False, "none": None}  # In --set, in any letter
 
 def build_classifier(asked: ModelOptions) -> TextureClassifier:
     features = _features_of_a_model(asked)
-    classifier = make_classifier(asked.classifier, features.scaling, asked.seed)
+    classifier = make_classifier(asked.classifier, features.scaling, asked.seed, features.loss)
     apply_settings(asked.settings, features=features, classifier=classifier)
     model = TextureClassifier(features, classifier=classifier, random_state=asked.seed)
     return _with_bands(model, asked.bands)

@@ -31,11 +31,14 @@ class ForeignFeatures(TextureTransformer, auto_wrap_output_keys=None):  # type: 
 
     scaling = "standard"  # Its columns may be in any units.
     metric = "euclidean"
-    takes_bands_together = True
 
     def __init__(self, transformer: Transformer, example: CheckedImage | None = None) -> None:
         self.transformer = transformer
         self.example = example
+
+    @property
+    def takes_bands_together(self) -> bool:
+        return True
 
     @property
     def as_given(self) -> Transformer:

@@ -1,6 +1,5 @@
 """The protocol of features: what a method gives, and what classifying, search and maps may ask."""
 
-import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import ClassVar, Literal, NamedTuple, Self
@@ -74,6 +73,10 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         Whether `fit` is needed.
     scaling : None, "root" or "standard"
         The `LinearSVM.scaling` that suits these vectors.
+    loss : "squared_hinge" or "squared"
+        Likewise the `LinearSVM.loss`.
+    trains_on_shifts : bool
+        Whether models also learn from blurred, darker and other copies of their training images.
     metric : str
         The distance of `nearest` that suits them.
     index_form : "plain", "equal spread" or "compact"
@@ -95,9 +98,10 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     learns: ClassVar[bool] = True
     scaling: ClassVar[str | None] = None
+    loss: ClassVar[str] = "squared_hinge"
+    trains_on_shifts: ClassVar[bool] = False
     metric: ClassVar[str] = "cosine"
     index_form: ClassVar[Literal["plain", "equal spread", "compact"]] = "plain"
-    takes_bands_together: ClassVar[bool] = False  # If so, its one plane is (H, W, bands).
     # A regular expression for `column_names`, by which the command line knows its own tables.
     column_pattern: ClassVar[str | None] = None
 
@@ -147,18 +151,16 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         with limit_threads(valid_jobs(self.n_jobs)):
             layout = self.layout or images.learn_layout()
             images = replace(images, layout=layout)
-            bands = self.by_band(layout)
-            describers = [band.describer() for band in bands]
-            ends = [0, *itertools.accumulate(band.plane_length() for band in bands)]
+            describe = self.planes_describer(layout)
             scales = self.band_scales()
-            out = np.empty((len(images), ends[-1]), np.float32)
+            length = sum(band.plane_length() for band in self.by_band(layout))
+            out = np.empty((len(images), length), np.float32)
 
             def check(planes: Planes) -> None:
                 check_scale([planes], scales, subject="")
 
             def fill(index: int, planes: Planes) -> None:
-                for band, (describe, plane) in enumerate(zip(describers, planes, strict=True)):
-                    out[index, ends[band] : ends[band + 1]] = describe(plane)
+                out[index] = describe(planes)
 
             images.each_checked("Describing images", check, fill)
         return out
@@ -205,6 +207,11 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         raise NotImplementedError(f"{type(self).__name__} needs a learn method, or learns = False")
 
     # What a subclass may give, to be faster or to do more.
+
+    @property
+    def takes_bands_together(self) -> bool:
+        """Whether an image of several bands is given to it as one (H, W, bands) plane."""
+        return False
 
     def plane_length(self) -> int:
         """Return the number of columns for one plane."""
@@ -278,6 +285,11 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     # What the jobs call.
 
+    def image_sequence(self, X: Images) -> ImageSequence:
+        images = super().image_sequence(X)
+        is_joined = self.takes_bands_together
+        return images if images.is_joined == is_joined else replace(images, is_joined=is_joined)
+
     @property
     def layout(self) -> Layout | None:
         """The bands that it was fitted on, or None if it has seen no image."""
@@ -299,6 +311,17 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """What a model shows as its `features_`: this, or the foreign transformer that it wraps."""
         return self
 
+    def planes_describer(self, layout: Layout | None = None) -> Callable[[Planes], Array]:
+        """Prepare to describe whole images, with the features of their planes side by side."""
+        describers = [band.describer() for band in self.by_band(layout)]
+
+        def describe(planes: Planes) -> Array:
+            planes = planes.joined() if self.takes_bands_together else planes
+            vectors = [one(plane) for one, plane in zip(describers, planes, strict=True)]
+            return vectors[0] if len(vectors) == 1 else np.concatenate(vectors)
+
+        return describe
+
     def row_describer(self) -> Describer:
         """Return the `describer` for a table's rows, which first applies `check_range`."""
         describe = self.describer()
@@ -316,7 +339,9 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
     def fit_bands(self, images: ImageSequence, y: ArrayLike | None) -> Self:
         """Learn from images whose layout has been decided."""
         assert images.layout is not None
-        if images.layout.bands is None or not self.learns:
+        layout = images.layout
+        images = replace(images, is_joined=self.takes_bands_together)
+        if layout.bands is None or images.is_joined or not self.learns:
             self.fit_plane(images, y)
             outdated = ["bands_"] if hasattr(self, "bands_") else []
         else:
@@ -324,7 +349,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
             outdated = [name for name in vars(self) if name.endswith("_") and name != "bands_"]
         for name in outdated:  # From an earlier fit.
             delattr(self, name)
-        self.layout_ = images.layout
+        self.layout_ = layout
         return self
 
     def fit_plane(self, images: ImageSequence, y: ArrayLike | None) -> Self:
@@ -337,11 +362,15 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     def by_band(self, layout: Layout | None = None) -> Sequence[TextureTransformer]:
         """Return the transformer of each plane."""
+        if self.takes_bands_together:
+            return [self]
         numbers = (layout or self.layout or Layout()).bands
         return getattr(self, "bands_", None) or [self] * len(numbers or [None])
 
     def band_numbers(self) -> Sequence[int | None]:
-        """Return the number of each plane among the image's bands, or None for a picture."""
+        """Return the number of each plane among the image's bands, or None for a whole image."""
+        if self.takes_bands_together:
+            return [None]
         numbers = (self.layout or Layout()).bands
         chosen = valid_channel(self.channel)
         if isinstance(chosen, tuple) and len(chosen) == len(numbers or ()):
@@ -362,10 +391,10 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     def check_state(self) -> None:
         """Raise `ValueError` unless what has been loaded is whole."""
-        layout = valid_layout(getattr(self, "layout_", Layout()))
+        valid_layout(getattr(self, "layout_", Layout()))
         bands = self.by_band()
         are_copies = all(type(band) is type(self) for band in bands)
-        if len(bands) != len(layout.bands or [None]) or not are_copies:
+        if len(bands) != len(self.band_numbers()) or not are_copies:
             raise ValueError("bands_ does not match layout_")
         for band in bands:
             band.check_learnt()

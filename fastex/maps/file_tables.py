@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..features.mappers import Describer
 from ..features.protocol import TextureTransformer
 from ..image.checked import Planes
 from ..io.labels import read_labels
@@ -55,14 +54,14 @@ def _extract(
     features: TextureTransformer, masks: Masks | None, images: ImageSequence
 ) -> list[Rows]:
     """The rows of each file of one batch."""
-    describers = [band.describer() for band in features.by_band()]
+    describe = features.planes_describer()
 
     def rows(index: int) -> Rows:
         planes = images.planes(index)
         position = images.positions[index]
         if masks is None:
             check_for_table(features, planes)
-            return _whole_image_row(describers, planes, position)
+            return _whole_image_row(describe(planes), position)
         labels = _labels(masks[position], planes)
         check_for_table(features, planes.within(labels != 0))
         found = region_rows(planes, labels, features)
@@ -72,14 +71,12 @@ def _extract(
     return images.each("Describing images", rows)
 
 
-def _whole_image_row(describers: list[Describer], planes: Planes, position: int) -> Rows:
-    parts = [describe(plane) for describe, plane in zip(describers, planes, strict=True)]
-    vector = np.concatenate(parts, dtype=np.float32)
+def _whole_image_row(vector: Array, position: int) -> Rows:
     return Rows(
         sources=np.array([position]),
         regions=np.zeros(1, int),
         pixel_counts=np.zeros(1, int),
-        vectors=vector[np.newaxis],
+        vectors=np.array([vector], np.float32),
     )
 
 

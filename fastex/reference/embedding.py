@@ -18,16 +18,18 @@ type Data = dict[str, Any]
 
 _SPIKE_RATIO = 5
 _LARGEST = 1e9
+_FURTHEST = 50
 
 
 class FittedEmbedding(Protocol):
-    """What a `TextureEmbedding` has learnt from grey or RGB pictures."""
+    """What a `TextureEmbedding` has learnt."""
 
     n_scales: int | None
     density: float
     recipe_: Data
     brightness_: float
     contrast_: float
+    mixing_: tuple[Array, Array, Array] | None
     peaks_: dict[str, float]
     gmms_: dict[str, Any]
     axes_: dict[str, Array]
@@ -66,13 +68,25 @@ def texture_embedding(image: ArrayLike, features: FittedEmbedding) -> Array:
 
 
 def _planes(image: ArrayLike, features: FittedEmbedding) -> list[Array]:
-    """Grey less the usual brightness, then blue and red less grey, in units of contrast."""
-    dtype = valid_image(image).array.dtype
+    """Grey less the usual brightness, then blue and red less grey, in units of contrast.
+
+    If the features mix many bands, these are the components instead.
+    """
+    if features.mixing_ is None:
+        dtype = valid_image(image).array.dtype
+        pixels = bands(image)
+    else:
+        dtype = np.asarray(image).dtype
+        pixels = np.ma.array(image, np.float64, copy=True).filled(np.nan)
+        pixels[np.isnan(pixels).any(axis=2)] = np.nan
     full_scale = np.iinfo(dtype).max if dtype.kind in "iu" and dtype.itemsize <= 2 else 1
-    pixels = bands(image)
     pixels[(np.abs(pixels) >= HUGE).any(axis=2)] = np.nan
     pixels = _without_spikes(pixels, max(features.peaks_.values()) * full_scale)
     pixels = (np.trunc(pixels) if dtype.kind in "iu" else pixels) / full_scale
+    if features.mixing_ is not None:
+        centres, scales, weights = features.mixing_
+        components = ((pixels - centres) * scales).clip(-_FURTHEST, _FURTHEST) @ weights
+        return list(np.moveaxis(components, 2, 0))
     level = grey(pixels)
     planes = level - features.brightness_, pixels[..., -1] - level, pixels[..., 0] - level
     return [(plane / features.contrast_).clip(-_LARGEST, _LARGEST) for plane in planes]
@@ -92,23 +106,23 @@ def _describe(level: list[Array], part: Data, factor: float) -> Iterator[tuple[A
     spacing = part["spacing"] * factor
     if part["descriptor"] == "colour":
         step = max(1, round(spacing))
-        weights = part["brightness_weight"], 1, 1
         measures = [
-            colour(plane, part["is_invariant"], weight)
-            for plane, weight in zip(level, weights, strict=True)
+            colour(plane, part["is_invariant"], 1 if number else part["brightness_weight"])
+            for number, plane in enumerate(level[: part.get("n_planes", 3)])
         ]
-        yield np.dstack(measures)[::step, ::step].reshape(-1, 12), step**2
+        yield np.dstack(measures)[::step, ::step].reshape(-1, 4 * len(measures)), step**2
         return
 
     # Turns that are 45° apart share a grid, on which neighbours take them in turn.
+    plane = level[part.get("plane", 0)]
     n_turns = min(part["n_turns"], 8)
     n_grids = part["n_turns"] // n_turns
     spacing *= math.sqrt(n_grids)
     step = max(1, round(spacing))
     repeats = min(n_turns, 2 ** max(0, round(-2 * math.log2(spacing))))
-    for grid in range(n_grids if min(level[0].shape) >= 13 else 0):
+    for grid in range(n_grids if min(plane.shape) >= 13 else 0):
         angles = 2 * np.pi * (np.arange(n_turns) / n_turns + grid / part["n_turns"])
-        turned = np.array([edges(level[0], angle, part["floor"]) for angle in angles])
+        turned = np.array([edges(plane, angle, part["floor"]) for angle in angles])
         turned = turned[:, grid * step // n_grids :: step, ::step]
         rows, cols, repeat = np.indices((*turned.shape[1:3], repeats)).reshape(3, -1)
         turns = (3 * rows + cols + repeat * n_turns // repeats) % n_turns

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..classify.classifier import TextureClassifier
+from ..classify.familiarity import Familiarity
 from ..classify.forest import RandomForest
 from ..classify.svm import LinearSVM
 from ..encoding.descriptor_sets import FisherVector
 from ..encoding.gmm import DiagonalGMM
 from ..features import patterns
+from ..features.default.bands import Mixing
 from ..features.default.transformer import TextureEmbedding
 from ..features.dmd import DMDFisher
 from ..features.dmd.descriptor import MicroBlockDifferences
@@ -77,7 +79,7 @@ ROWS: dict[str, Row] = {
     "embedding": Row(
         TextureEmbedding,
         _READING | _given("rotation_invariant parts n_gaussians n_scales density random_state"),
-        _FEATURES | _learnt("brightness contrast has_colour recipe gmms axes"),
+        _FEATURES | _learnt("brightness contrast has_colour mixing recipe gmms axes"),
     ),
     "dmd": Row(
         DMDFisher,
@@ -114,6 +116,7 @@ ROWS: dict[str, Row] = {
     ),
     # Their parts.
     "dmd-descriptor": Row(MicroBlockDifferences, _given("pattern step"), derived=("side",)),
+    "band-mixing": Row(Mixing, _given("centres scales weights")),
     "layout": Row(Layout, _given("bands fourth")),
     "dmd-pattern": Row(DMDPattern, _given("pairs projection patch_size block_size")),
     "mixture": Row(
@@ -123,10 +126,15 @@ ROWS: dict[str, Row] = {
     ),
     "fisher-vector": Row(FisherVector, _MIXTURE | _given("power"), _learnt("gmm")),
     # Classifying.
-    "classifier": Row(TextureClassifier, _MODEL, _learnt("features classifier")),
+    "classifier": Row(TextureClassifier, _MODEL, _learnt("features classifier familiarity")),
+    "familiarity": Row(
+        Familiarity,
+        _given("scaling"),
+        _learnt("centre factors width examples squared_lengths starts whiteners usual strays"),
+    ),
     "svm": Row(
         LinearSVM,
-        _given("C scaling tol max_iter n_jobs"),
+        _given("C loss scaling tol max_iter n_jobs"),
         _COLUMNS | _learnt("classes coef intercept centre sharpness n_iter"),
     ),
     "forest": Row(

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..checks import valid_array, valid_generator, valid_vectors
-from ..encoding.pca import eigenvectors
+from ..encoding.linear_algebra import eigenvectors
 from ..features.feature_model import fit_vectors, vector_batches, widen_scale
 from ..features.protocol import TextureTransformer
 from ..kernels.pairwise import gram, inner_products

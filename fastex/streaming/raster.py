@@ -20,7 +20,7 @@ class PieceReader(NamedTuple):
     """How a raster's pieces become planes. It holds no pixels, so it can go to Dask's workers."""
 
     selection: Selection
-    is_joined: bool  # Whether the bands stay together, for another library's transformer.
+    is_joined: bool  # Whether the bands stay together, as one (H, W, bands) plane.
     channel_axis: int
     nodata: float | None
 

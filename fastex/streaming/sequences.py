@@ -59,6 +59,7 @@ class ImageSequence(Sequence[Any]):
     channel_axis: int = -1
     layout: Layout | None = None  # Without one, each image decides for itself.
     restrict: Callable[[Planes, int], Planes] | None = None  # Given an image and its position.
+    is_joined: bool = False  # Whether all bands are read as one (H, W, bands) plane.
     band: int = 0  # The plane that `map` passes on.
     cache: dict[int, Planes] | None = None
     finds_all_failures: bool = False  # If not, a pass stops at the first.
@@ -90,6 +91,8 @@ class ImageSequence(Sequence[Any]):
         planes = self._read(self.items[position])
         if self.restrict:
             planes = self.restrict(planes, position)
+        if self.is_joined:
+            planes = planes.joined()
         if self.cache is not None:
             n_bytes = sum(plane.array.nbytes for plane in planes)
             if (len(self.cache) + 1) * n_bytes <= _CACHED_BYTES:

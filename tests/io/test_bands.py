@@ -131,7 +131,7 @@ def test_classes_that_differ_only_in_the_last_band(n_bands, features):
     assert fastex.load("model").segment(mosaic, window=64).tolist() == [labels[::5]]
 
 
-@pytest.mark.parametrize("name", FEATURES)
+@pytest.mark.parametrize("name", [name for name in FEATURES if name != "default"])
 def test_bands_lie_side_by_side(name):
     def parts(features, image):
         regions = fastex.region_features(image, np.tri(64, dtype=int), features.fit([image]))

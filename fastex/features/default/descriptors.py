@@ -13,6 +13,7 @@ from ...image.pixels import strip_height
 from ...kernels.edges import TURNS
 from ...local.descriptor import Descriptors, LocalDescriptor
 from ...local.strips import Grid, Strip, StripPlace
+from .bands import Mixing
 from .edges_and_colour import Describe, GridTask, Kind
 from .pyramid import PyramidPlan, build_pyramid, lay_out_levels
 from .recipe import PartRecipe, Recipe, Spacing
@@ -20,6 +21,7 @@ from .units import Units
 
 _LEAST_STRIP_ROWS = 256  # Neighbouring strips both read some 50 rows, for the coarsest patches.
 
+type _Batch = tuple[type[Kind], range]  # A class of descriptor, and its planes.
 type _DescribeAll = Callable[[Strip], list[Descriptors]]
 
 
@@ -35,8 +37,8 @@ class _Family(NamedTuple):
 class _PartPlan(NamedTuple):
     """Where one part's descriptors lie."""
 
-    kind: type[Kind]
-    rows: slice  # Among the values of its kind.
+    batch: _Batch
+    rows: slice  # Among the values of its batch.
     grids: tuple[Grid, ...]
 
 
@@ -67,55 +69,63 @@ class PyramidDescriptor(LocalDescriptor):
 
 
 def make_descriptors(
-    recipe: Recipe, units: Units, n_scales: int, density: float
+    recipe: Recipe, units: Units | Mixing, n_scales: int, density: float
 ) -> dict[str, PyramidDescriptor]:
     """The local descriptor of each part of a recipe, on its first `n_scales`."""
     parts = tuple(recipe.parts.values())
     scales = tuple(dict.fromkeys([1.0, *recipe.scales[:n_scales]]))
-    in_colour = {*part.scales for part in parts if part.kind.needs_colour}
-    colour_scales = tuple(scale for scale in scales if scale in in_colour)
-    family = _Family(parts, PyramidPlan(units, scales, colour_scales), recipe.spacing, density)
-    describe_all = functools.partial(_describe_all, family)
+    n_planes = [
+        max((part.kind.planes.stop for part in parts if scale in part.scales), default=1)
+        for scale in scales
+    ]
+    n_planes[0] = max(n_planes)  # The others are shrunk from it.
+    family = _Family(parts, PyramidPlan(scales, tuple(n_planes)), recipe.spacing, density)
+    describe_all = functools.partial(_describe_all, family, units)
     return {
         name: PyramidDescriptor(family, number, describe_all)
         for number, name in enumerate(recipe.parts)
     }
 
 
-def _describe_all(family: _Family, strip: Strip) -> list[Descriptors]:
+def _describe_all(family: _Family, units: Units | Mixing, strip: Strip) -> list[Descriptors]:
     describers, parts = _plan(family, strip.place)
-    pyramid = build_pyramid(family.pyramid, strip)
-    by_kind = {kind: describe(pyramid) for kind, describe in describers.items()}
+    pyramid = build_pyramid(family.pyramid, units, strip)
+    by_batch = {batch: describe(pyramid) for batch, describe in describers.items()}
     found = []
-    for kind, rows, grids in parts:
-        values, is_counted = by_kind[kind]
+    for batch, rows, grids in parts:
+        values, is_counted = by_batch[batch]
         own_counted = None if is_counted is None else is_counted[rows]
         found.append(Descriptors(values[rows], grids, own_counted))
     return found
 
 
 @functools.lru_cache(maxsize=256)
-def _plan(family: _Family, place: StripPlace) -> tuple[dict[type[Kind], Describe], list[_PartPlan]]:
-    """How to describe all the grids of each kind in a strip, and which of them are each part's."""
+def _plan(family: _Family, place: StripPlace) -> tuple[dict[_Batch, Describe], list[_PartPlan]]:
+    """How to describe all the grids of each batch in a strip, and which of them are each part's."""
     levels, _ = lay_out_levels(family.pyramid, place)
     sparseness = _sparseness(family, place)
-    tasks = defaultdict[type[Kind], list[GridTask]](list)
-    sizes = Counter[type[Kind]]()
+    tasks = defaultdict[_Batch, list[GridTask]](list)
+    sizes = Counter[_Batch]()
     plans = []
     for part in family.parts:
-        kind = type(part.kind)
-        first = sizes[kind]
+        batch = type(part.kind), part.kind.planes
+        first = sizes[batch]
         grids = []
         for level, (zoom, _, _, level_top, level_left, _, _) in enumerate(levels.tolist()):
             for grid, angle in _grids(part, family.spacing, place, zoom, sparseness):
                 top = grid.rows.start - level_top
                 left = grid.cols.start - level_left
-                tasks[kind].append(GridTask(part.kind, grid, angle, level, sizes[kind], top, left))
-                sizes[kind] += grid.size
+                tasks[batch].append(
+                    GridTask(part.kind, grid, angle, level, sizes[batch], top, left)
+                )
+                sizes[batch] += grid.size
                 grids.append(grid)
-        plans.append(_PartPlan(kind, slice(first, sizes[kind]), tuple(grids)))
-    kinds = dict.fromkeys(plan.kind for plan in plans)
-    return {kind: kind.prepare(tasks[kind], sizes[kind]) for kind in kinds}, plans
+        plans.append(_PartPlan(batch, slice(first, sizes[batch]), tuple(grids)))
+    describers = {}
+    for batch in dict.fromkeys(plan.batch for plan in plans):
+        kind, planes = batch
+        describers[batch] = kind.prepare(planes, tasks[batch], sizes[batch])
+    return describers, plans
 
 
 def _sparseness(family: _Family, place: StripPlace) -> float:

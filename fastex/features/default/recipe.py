@@ -5,7 +5,8 @@ changing the answers of any model. A descriptor whose arithmetic changes needs a
 entry needs a default in `valid_recipe` that does what recipes without it did.
 """
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...checks import as_tuple, valid_choice, valid_int, valid_number
@@ -14,6 +15,7 @@ from .edges_and_colour import KINDS, Kind
 type RecipeData = dict[str, Any]  # Nested dicts, lists, text and numbers.
 
 _SCALES = [1.0, 0.7, 0.5, 0.35, 0.25]  # About half an octave apart.
+_COMPONENTS_WITH_EDGES = 4  # Of many bands. Later ones are mostly noise.
 
 
 class PartRecipe(NamedTuple):
@@ -25,6 +27,9 @@ class PartRecipe(NamedTuple):
     share: float  # Of the vector's squared length, relative to the other parts.
     n_axes: int | None  # Principal components to keep, or None for the descriptor as it is.
     gaussian_share: float  # Of `n_gaussians`.
+    # Added to each Gaussian's variance, as a share of the data's. Levels vary far more between
+    # images than within one, so that narrow Gaussians would each know only a single image.
+    widening: float
 
 
 class Spacing(NamedTuple):
@@ -49,36 +54,70 @@ class Recipe(NamedTuple):
     stretch: float
 
 
-PART_NAMES = ("edges", "turned_edges", "colour")
+PART_NAMES = ("edges", "turned_edges", "colour", "brightness")
 
 
-def latest_recipe(rotation_invariant: bool) -> RecipeData:
-    """The recipe that a new fit starts from. `Recipe` and `KINDS` explain its entries."""
+def picture_recipe(names: Sequence[str], is_invariant: bool, has_colour: bool) -> RecipeData:
+    """The recipe of a new fit on grey or RGB. `Recipe` and `KINDS` explain its entries."""
+    parts = _edge_parts(names, is_invariant)
+    if has_colour:
+        parts["colour"] = _levels(is_invariant) | {"gaussian_share": 0.5, "widening": 0.1}
+    elif "brightness" in names:
+        # A small part, since lighting moves it. It is for classes that differ in nothing else.
+        sparse = {"n_planes": 1, "scales": [1.0], "spacing": 8.0, "share": 0.04}
+        parts["brightness"] = _levels(is_invariant=True) | sparse
+    return _recipe(parts)
+
+
+def bands_recipe(names: Sequence[str], is_invariant: bool, n_components: int) -> RecipeData:
+    """The recipe of a new fit on many bands, which are mixed into so many components."""
+    parts = _edge_parts(names, is_invariant)
+    if parts:
+        first = next(iter(parts.values()))
+        for plane in range(1, min(n_components, _COMPONENTS_WITH_EDGES)):
+            smaller = {"plane": plane, "spacing": 5.0, "share": 0.35, "gaussian_share": 0.25}
+            parts[f"component{plane}_edges"] = first | smaller
+    if "colour" in names:
+        spectrum = {"n_planes": n_components, "brightness_weight": 1.0, "share": 0.9}
+        parts["colour"] = _levels(is_invariant=True) | spectrum
+    return _recipe(parts)
+
+
+def _edge_parts(names: Sequence[str], is_invariant: bool) -> dict[str, RecipeData]:
     edges = {
         "descriptor": "edges",
-        "floor": 0.15,
+        "floor": 0.07,
         "scales": _SCALES,
         "n_axes": 40,
         "gaussian_share": 1.0,
     }
-    if rotation_invariant:
+    if is_invariant:
         parts = {"turned_edges": edges | {"n_turns": 24, "spacing": 3.0, "share": 1.0}}
     else:
         parts = {
             "edges": edges | {"n_turns": 2, "spacing": 5.0, "share": 0.55},
             "turned_edges": edges | {"n_turns": 16, "spacing": 5.0, "share": 0.45},
         }
-    parts["colour"] = {
+    return {name: part for name, part in parts.items() if name in names}
+
+
+def _levels(is_invariant: bool) -> RecipeData:
+    return {
         "descriptor": "colour",
-        "is_invariant": rotation_invariant,
+        "is_invariant": is_invariant,
+        "n_planes": 3,
         "brightness_weight": 0.15,
         "scales": _SCALES[::2],
         "spacing": 6.0,
         "share": 0.45,
         "n_axes": None,
-        "gaussian_share": 0.5,
+        "gaussian_share": 1 / 16,
+        "widening": 0.3,
     }
-    return {
+
+
+def _recipe(parts: dict[str, RecipeData]) -> RecipeData:
+    recipe = {
         "parts": parts,
         "scales": _SCALES,
         "spacing": {"usual_area": 200.0**2, "growth": 1 / 3, "crowding": 0.7, "densest_map": 0.5},
@@ -86,6 +125,7 @@ def latest_recipe(rotation_invariant: bool) -> RecipeData:
         "cutoff": 1e-3,
         "stretch": 1.1,
     }
+    return copy.deepcopy(recipe)  # A model shares no list with this module.
 
 
 def valid_recipe(data: RecipeData) -> Recipe:
@@ -119,6 +159,7 @@ def _valid_part(data: Mapping[str, Any]) -> PartRecipe:
         share=valid_number("share", data["share"], 0, 1e6, above=True),
         n_axes=None if data["n_axes"] is None else valid_int("n_axes", data["n_axes"], 1),
         gaussian_share=valid_number("gaussian_share", data["gaussian_share"], 0, 1, above=True),
+        widening=valid_number("widening", data.get("widening", 0.0), 0, 100),
     )
 
 

@@ -31,7 +31,7 @@ def planes(draw, min_side):
 
 def full_scale_grids(image, name, **changes):
     """Each grid of one part of the recipe, with its values as (rows, cols, repeats, length)."""
-    data = recipe.latest_recipe(rotation_invariant=False)
+    data = recipe.picture_recipe(recipe.PART_NAMES, is_invariant=False, has_colour=True)
     data["parts"] = {name: data["parts"][name] | changes}
     data["spacing"]["growth"] = 0
     descriptor = make_descriptors(recipe.valid_recipe(data), AS_STORED, n_scales=1, density=1)[name]
@@ -41,7 +41,7 @@ def full_scale_grids(image, name, **changes):
 
 @given(planes(13), st.sampled_from([2, 4, 8, 16]), st.sampled_from([0.4, 1, 3, 9, 14]))
 def test_edges_parity(plane, n_turns, spacing):
-    grids = list(full_scale_grids(plane, "edges", n_turns=n_turns, spacing=spacing))
+    grids = list(full_scale_grids(plane, "edges", n_turns=n_turns, spacing=spacing, floor=0.15))
     assert grids
     per_bank = min(n_turns, 8)
     for bank, (grid, values) in enumerate(grids):
@@ -66,8 +66,8 @@ def test_colour_parity(plane, is_invariant, step):
 
 @given(planes(4), st.sampled_from([0.7, 0.5, 0.35, 0.25, 2**-0.5]))
 def test_shrinking_parity(plane, scale):
-    plan = PyramidPlan(AS_STORED, scales=(1.0, scale), colour_scales=())
-    values, levels, _ = build_pyramid(plan, fastex.Strip.of_whole(plane))
+    plan = PyramidPlan(scales=(1.0, scale), n_planes=(1, 1))
+    values, levels, _ = build_pyramid(plan, AS_STORED, fastex.Strip.of_whole(plane))
     shrunk = pyramid.plane_of(values, levels[1], 0)
     np.testing.assert_allclose(shrunk, reference.shrink(plane, scale), atol=1e-5)
 
@@ -114,10 +114,10 @@ def test_a_fitted_model_follows_its_own_recipe(fitted, monkeypatch):
 
 def test_shrinking_parity_in_a_piece_that_starts_at_a_rounding_error(rng):
     plane = rng.normal(size=(60, 60)).astype("f4")
-    plan = PyramidPlan(AS_STORED, scales=(1.0, 0.6666667), colour_scales=())
+    plan = PyramidPlan(scales=(1.0, 0.6666667), n_planes=(1, 1))
     place = StripPlace(range(24, 60), range(24, 60), own_rows=None, area=plane.size)
     strip = fastex.Strip(valid_image(plane[24:, 24:]), place, span=13)
-    values, levels, _ = build_pyramid(plan, strip)
+    values, levels, _ = build_pyramid(plan, AS_STORED, strip)
     expected = reference.shrink(plane, 0.6666667)[16:, 16:]
     np.testing.assert_allclose(pyramid.plane_of(values, levels[1], 0), expected, atol=1e-5)
 

@@ -1,19 +1,30 @@
-"""Principal components, with the same bits on any number of threads."""
+"""Principal components and the like, with the same bits on any number of threads."""
 
+import functools
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ..kernels.pairwise import gram
 from ..typing import Array
 
-_BLAS_LIMIT = threading.Lock()  # The limit is process-wide, so two callers must not interleave.
+_BLAS_LIMIT = threading.RLock()  # The limit is process-wide, so two callers must not interleave.
+_thread_pools = functools.cache(ThreadpoolController)  # Finding the libraries takes milliseconds.
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Within this, NumPy's linear algebra rounds in the same way on any number of cores."""
+    with _BLAS_LIMIT, _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def eigenvectors(symmetric: Array, count: int) -> tuple[Array, Array]:
     """The largest `count` eigenvalues, and their vectors as rows."""
-    with _BLAS_LIMIT, threadpool_limits(1, "blas"):
+    with one_blas_thread():
         values, vectors = np.linalg.eigh(symmetric.astype(np.float64))
     return values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count])
 
