@@ -6,10 +6,13 @@ from pathlib import Path
 
 import numpy as np
 lazy import matplotlib.pyplot as plt
+lazy from PIL import Image
+lazy from scipy.ndimage import gaussian_filter
 
 import fastex
 lazy from bench import photos
 lazy from fastex.cli.main import run
+lazy from fastex.maps.drawing.labels import Palette, with_doubt, with_labels, with_strokes
 
 DOCS = Path(__file__).parent
 # Methods that fastex's packages call on each other, and that neither users nor subclasses need.
@@ -52,15 +55,58 @@ def api_reference():
     return "\n".join(entries)
 
 
-def pictures():
-    def sheet(name, panels):
-        _, axes = plt.subplots(1, len(panels), figsize=(9, 9 / len(panels) + 0.4), layout="tight")
-        for axis, (title, pixels, colours) in zip(axes, panels, strict=True):
-            axis.imshow(pixels, cmap=colours, interpolation="nearest")
-            axis.set_title(title, fontsize=10)
-            axis.axis("off")
-        plt.savefig(DOCS / "images" / name, dpi=90)
+def sheet(name, panels, interpolation="nearest"):
+    _, axes = plt.subplots(1, len(panels), figsize=(9, 9 / len(panels) + 0.4), layout="tight")
+    for axis, (title, pixels, colours) in zip(axes, panels, strict=True):
+        axis.imshow(pixels, cmap=colours, interpolation=interpolation)
+        axis.set_title(title, fontsize=10)
+        axis.axis("off")
+    plt.savefig(DOCS / "images" / name, dpi=90)
 
+
+def _three_phases(side=384):
+    """A made-up micrograph of a fine matrix, a lamellar phase and a coarse one, and its strokes."""
+    generator = np.random.default_rng(3)
+
+    def noise(sigma):
+        smooth = gaussian_filter(generator.normal(size=(side, side)), sigma)
+        return smooth / smooth.std()
+
+    rows, cols = np.indices((side, side))
+    textures = [noise(0.7), 1.3 * np.sin(0.7 * rows + 0.5 * cols + 4 * noise(20)), noise(2)]
+    depths = np.array([noise(32) for _ in textures])
+    phases = depths.argmax(axis=0)
+    pixels = 128 + 30 * np.choose(phases, textures) + 6 * noise(0)
+
+    # Each phase gets a wavy stroke at its three innermost places.
+    strokes = np.zeros((side, side), np.uint8)
+    for phase in range(len(textures)):
+        inside = np.pad(phases[20:-20, 20:-20] == phase, 20)
+        room = gaussian_filter(inside.astype(float), 16)
+        for _ in range(3):
+            row, col = np.unravel_index(room.argmax(), room.shape)
+            is_on_line = abs(rows - row - 6 * np.sin((cols - col) / 9)) < 2
+            strokes[is_on_line & (abs(cols - col) < 24) & inside] = phase + 1
+            room[np.hypot(rows - row, cols - col) < 90] = 0
+    return np.uint8(pixels.clip(0, 255)), strokes
+
+
+def strokes_picture():
+    image, strokes = _three_phases()
+    model = fastex.TextureSegmenter().fit([image], [strokes])
+    picture = Image.fromarray(image)
+    palette = Palette(model.classes_.tolist())
+    confidence = model.predict_proba([image])[0].max(axis=2)
+    panels = [
+        ("image", picture, "gray"),
+        ("strokes", with_strokes(picture, strokes, palette), None),
+        ("result", with_labels(picture, model.segment(image), palette), None),
+        ("where it is unsure", with_doubt(picture, confidence), None),
+    ]
+    sheet("strokes.png", panels, interpolation="auto")
+
+
+def pictures():
     pattern, (_, axis) = (
         fastex.DMDPattern.random(),
         plt.subplots(figsize=(3.4, 3.4), layout="tight"),
@@ -96,3 +142,4 @@ def pictures():
 if __name__ == "__main__":
     (DOCS / "api.md").write_text(api_reference(), encoding="utf-8")
     pictures()
+    strokes_picture()

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from helpers import photo
+from helpers import photo, striped_mosaic
 from PIL import Image
 
 from fastex.cli.main import run
@@ -21,12 +21,23 @@ def examples(page):
     )
 
 
+def write_sample(root):
+    """Two images with their true labels, and strokes on the first."""
+    first, second = striped_mosaic(0), striped_mosaic(1)
+    for place, name in enumerate(["images", "labels", "scribbles"]):
+        (root / name).mkdir(parents=True)
+        Image.fromarray(first[place]).save(root / name / "a.png")
+        if name != "scribbles":
+            Image.fromarray(second[place]).save(root / name / "b.png")
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
 )
 def test_examples_run(page, folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
     Image.fromarray(photo("brick")[:128, :128]).save("photo.png")
+    write_sample(Path("sample"))
     names = {"__name__": "example"}
     for language, code in examples(page):
         if language == "python":

@@ -11,6 +11,7 @@ from ..features.protocol import ImageEstimator, TextureTransformer
 from ..features.registry import make_features
 from ..saving.storage import load
 from ..search.index import TextureIndex
+from ..segment.segmenter import TextureSegmenter
 from .options import BandChoice, ModelOptions
 
 _WORDS = {"true": True, "false": False, "none": None}  # In --set, in any letter case.
@@ -21,7 +22,7 @@ def build_classifier(asked: ModelOptions) -> TextureClassifier:
     classifier = make_classifier(asked.classifier, features.scaling, asked.seed, features.loss)
     apply_settings(asked.settings, features=features, classifier=classifier)
     model = TextureClassifier(features, classifier=classifier, random_state=asked.seed)
-    return _with_bands(model, asked.bands)
+    return with_bands(model, asked.bands)
 
 
 def build_index(asked: ModelOptions) -> TextureIndex:
@@ -32,7 +33,7 @@ def build_index(asked: ModelOptions) -> TextureIndex:
     index = TextureIndex(
         features, classifier=classifier, metric=asked.metric, random_state=asked.seed
     )
-    index = _with_bands(index, asked.bands)
+    index = with_bands(index, asked.bands)
     apply_settings(asked.settings, features=features, classifier=classifier, index=index)
     return index
 
@@ -40,14 +41,19 @@ def build_index(asked: ModelOptions) -> TextureIndex:
 def build_features(asked: ModelOptions) -> TextureTransformer:
     """Features for a table or a map."""
     features = make_features(asked.features or "table", asked.seed, asked.invariant)
-    features = _with_bands(features, asked.bands)
+    features = with_bands(features, asked.bands)
     apply_settings(asked.settings, features=features)
     return features
 
 
-def load_features(path: Path, asked: ModelOptions) -> tuple[ImageEstimator, TextureTransformer]:
-    """Load any model, and return it and its features. The options must not ask for others."""
-    model = load(path)
+def build_segmenter(asked: ModelOptions) -> TextureSegmenter:
+    model = with_bands(TextureSegmenter(random_state=asked.seed), asked.bands)
+    apply_settings(asked.settings, segmenter=model)
+    return model
+
+
+def features_of(model: object, path: Path, asked: ModelOptions) -> TextureTransformer:
+    """The features of any model, which came from `path`. The options must not ask for others."""
     stored = getattr(model, "features_", model)
     if not (isinstance(model, ImageEstimator) and isinstance(stored, TextureTransformer)):
         raise ValueError(f"{path}: holds a {type(model).__name__}, which describes no images")
@@ -58,7 +64,7 @@ def load_features(path: Path, asked: ModelOptions) -> tuple[ImageEstimator, Text
         stored.channel = model.channel
     if model.channel_axis != -1:
         stored.channel_axis = model.channel_axis
-    return model, _with_bands(stored, asked.bands)
+    return with_bands(stored, asked.bands)
 
 
 def load_as[Model: ImageEstimator](
@@ -68,7 +74,7 @@ def load_as[Model: ImageEstimator](
     model = load(path)
     if not isinstance(model, kind):
         raise ValueError(f"{path}: holds a {type(model).__name__}, not a {kind.__name__}")
-    return model if bands is None else _with_bands(model, bands)
+    return model if bands is None else with_bands(model, bands)
 
 
 def have_same_options(first: TextureIndex, second: TextureIndex) -> bool:
@@ -103,7 +109,7 @@ def _features_of_a_model(asked: ModelOptions) -> TextureTransformer:
     return make_features(name, asked.seed, asked.invariant)
 
 
-def _with_bands[Model: ImageEstimator](model: Model, bands: BandChoice) -> Model:
+def with_bands[Model: ImageEstimator](model: Model, bands: BandChoice) -> Model:
     if bands.channel is not None:
         model.channel = bands.channel
     if bands.channel_axis is not None:

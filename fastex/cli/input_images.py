@@ -1,9 +1,15 @@
 """The images that a command is given, as files and folders."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..io.arrays import is_zarr
 from ..io.folders import Folder, load_folder
+from ..io.labels import MaskImage
+from ..io.reading import open_source
+from ..maps.preparing import BandChooser, open_raster
+from ..streaming.raster import Raster
 from ..typing import Array
 from . import terminal
 
@@ -53,3 +59,19 @@ def only_parts(folder: Folder, names: list[str], reason: str) -> Folder:
     if n_left_out:
         terminal.say(f"Left out {n_left_out:,} images that are {reason}.")
     return kept
+
+
+@contextmanager
+def open_with_mask(
+    image: Path, reader: BandChooser, mask: Path | None, nodata: float | None
+) -> Iterator[Raster]:
+    with ExitStack() as files:
+        counts = None
+        if mask is not None:
+            source = files.enter_context(open_source(mask, in_pieces=True, as_labels=True))
+            counts = MaskImage(source)
+        raster = files.enter_context(open_raster(image, reader, nodata=nodata))
+        if counts and counts.shape != raster.shape:
+            raise ValueError(f"{mask}: has shape {counts.shape}, but the image has {raster.shape}")
+        raster.mask = counts
+        yield raster

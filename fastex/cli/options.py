@@ -7,7 +7,11 @@ from typing import Annotated, Literal, NamedTuple
 from typer import Argument, Option
 
 LabelledFolder = Annotated[
-    Path, Argument(metavar="FOLDER", help="Images, as <class>/<image> or <class>/<group>/<image>.")
+    Path,
+    Argument(
+        metavar="FOLDER",
+        help="Images, as <class>/<image> or <class>/<group>/<image>, unless it is for a segmenter.",
+    ),
 ]
 Images = Annotated[list[Path], Argument(metavar="PATH...", help="Image files, or folders of them.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
@@ -18,7 +22,7 @@ Settings = Annotated[
     Option(
         "--set",
         metavar="PARAMETER=VALUE",
-        help="Set a parameter of the features or the classifier. Repeatable.",
+        help="Set a parameter of the features or the model. Repeatable.",
     ),
 ]
 Classifier = Annotated[str | None, Option(metavar="svm|forest", help="The classifier.")]

@@ -14,7 +14,8 @@ lazy from rich.progress import MofNCompleteColumn, Progress
 
 from .. import progress
 from ..checks import valid_jobs
-from ..kernels.runtime import limit_threads
+from ..io.writing import cleaning_up
+from ..kernels.runtime import limit_threads, thread_count
 from ..streaming.batches import cluster
 from ..streaming.sequences import ImageFailures, ImageSequence
 from . import terminal
@@ -51,6 +52,32 @@ class Run:
         if result is None:
             raise self._fatal("no file can be used")
         return result
+
+    def on_each_file[Result](
+        self, paths: Sequence[Path], description: str, job: Callable[[int], Result]
+    ) -> list[Result]:
+        """Return ``job(position)`` for each file that works, noting the others. None is redone."""
+        done: dict[int, Result] = {}
+
+        def do_part(images: ImageSequence) -> None:
+            def do(index: int) -> None:
+                position = int(images.positions[index])
+                done[position] = job(position)
+
+            images.each(description, do)
+
+        def do_the_rest(images: ImageSequence) -> list[Result]:
+            rest = images[~np.isin(images.positions, list(done))]
+            if len(rest) >= thread_count():
+                do_part(rest)
+            else:  # A few large files are better off with every thread each.
+                for index in range(len(rest)):
+                    do_part(rest[[index]])
+            return [done[position] for position in sorted(done)]
+
+        # Only this thread can catch a signal, after which the others' drafts must be removed.
+        with cleaning_up(lambda: None):
+            return self.on_usable_files(paths, do_the_rest)
 
     def _fatal(self, consequence: str) -> ValueError:
         """The error for failures that leave nothing to do. If they share a cause, it says all."""

@@ -26,9 +26,13 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         print("  ".join([*padded, last]))
 
 
+def percent(share: float | None, digits: int = 1) -> str:
+    return "" if share is None else f"{share:.{digits}%}"
+
+
 def show_shares(header: Sequence[str], shares: Mapping[str, float]) -> None:
     """Print a table of names and percentages."""
-    show_table(header, [(name, f"{share:.1%}") for name, share in shares.items()])
+    show_table(header, [(name, percent(share)) for name, share in shares.items()])
 
 
 def show_json(**result: object) -> None:

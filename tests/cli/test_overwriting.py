@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from helpers import posix_only
+from helpers import posix_only, striped_mosaic
 from PIL import Image
 
+import fastex
 from fastex.cli import overwriting
 from fastex.features.registry import FEATURES
 
 MAP = "map textures/moon/16.png --window 16 -o"
+LABEL = "map in.png --model a.segmenter -o"
 COMMANDS = {
     "out.model": "train textures --features lbp -o",
     "out.index": "index textures --features lbp -o",
@@ -27,15 +29,33 @@ COMMANDS = {
     "out.tif": MAP,
     "out.png": MAP,
     "out.zarr": MAP,
-    "out.html": "evaluate textures --features lbp --report",
+    "out.html": "evaluate textures --features lbp --no-shifts --report",
     "found.html": "search an.index textures/moon/16.png --report",
+    "labels.csv": "predict a.classifier textures -o",
+    "labels.html": "predict a.classifier textures --report",
+    "out.segmenter": "train in.png --scribbles strokes.png -o",
+    "areas.csv": "predict a.segmenter in.png -o",
+    "areas.html": "predict a.segmenter in.png --report",
+    **{f"phases.{ending}": LABEL for ending in ("npy", "tif", "png", "zarr")},
 }
 
 
+IMAGE, _, STROKES = striped_mosaic(0)
+
+
+@pytest.fixture(scope="module")
+def segmenter():
+    return fastex.TextureSegmenter().fit([IMAGE], [STROKES])
+
+
 @pytest.fixture(autouse=True)
-def _beside_the_folder(cli, folder, monkeypatch):
+def _beside_the_folder(cli, folder, monkeypatch, classifier, segmenter):
     monkeypatch.chdir(folder.parent)
     cli("index", "textures", "-o", "an.index", "--features", "lbp")
+    fastex.save(classifier, "a.classifier")
+    fastex.save(segmenter, "a.segmenter")
+    Image.fromarray(IMAGE).save("in.png")
+    Image.fromarray(STROKES).save("strokes.png")
 
 
 def everything():
@@ -133,6 +153,14 @@ def test_a_signal_leaves_the_old_file_and_no_draft(cli, name, signal_name, event
 
 
 @posix_only
+def test_a_signal_leaves_no_draft_of_the_maps_that_threads_write(cli):
+    run_signalled(
+        "SIGTERM", "os.rename", ".part", "predict a.segmenter textures --maps maps".split()
+    )
+    assert not list(Path("maps").rglob(".*"))
+
+
+@posix_only
 @pytest.mark.parametrize("name", ["out.index", "out.zarr"])
 def test_the_next_run_clears_up_after_a_kill(cli, name):
     command = *COMMANDS[name].split(), name
@@ -179,11 +207,16 @@ def test_only_a_commands_own_output_is_replaced_without_force(cli, name):
         (COMMANDS["out.model"], COMMANDS["out.index"]),
         (COMMANDS["out.model"], "index textures --features lbp --rebuild -o"),
         (COMMANDS["out.html"], COMMANDS["found.html"]),
+        (COMMANDS["out.model"], COMMANDS["out.segmenter"]),
+        (COMMANDS["out.csv"], COMMANDS["labels.csv"]),
+        (COMMANDS["labels.csv"], COMMANDS["areas.csv"]),
         (MAP, "demo --features lbp --picture"),
     ],
 )
 def test_one_kind_of_output_does_not_replace_another(cli, first, second):
-    name = "a.png" if first == MAP else "a.html"
+    name = {MAP: "a.png", COMMANDS["out.csv"]: "a.csv", COMMANDS["labels.csv"]: "a.csv"}.get(
+        first, "a.html"
+    )
     cli(*first.split(), name)
     assert "add --force" in cli(*second.split(), name, status=1).errors[0]
     cli(*second.split(), name, "--force")

@@ -11,9 +11,9 @@ lazy from ...features.own_rows import for_rows
 lazy from ...features.protocol import TextureTransformer
 lazy from ...io.labels import pair_masks
 lazy from ...maps.file_tables import Rows, extract_rows, fit_for_table
-lazy from ...saving.storage import save
+lazy from ...saving.storage import load, save
 lazy from ...streaming.sequences import ImageSequence
-lazy from ..estimators import build_features, load_features
+lazy from ..estimators import build_features, features_of
 lazy from ..input_images import image_paths
 lazy from ..running import running
 lazy from ..writers.feature_tables import write_table
@@ -56,7 +56,7 @@ def extract(
     mask_of_each = None
     other_inputs: list[Path] = []
     if masks is not None:
-        paths, mask_of_each, other_inputs = pair_masks(paths, masks)
+        paths, mask_of_each, other_inputs, *_ = pair_masks(paths, masks)
     if model is not None:
         if model.resolve() == output.resolve():
             raise ValueError(f"{output}: is named for both the table and the model")
@@ -92,7 +92,6 @@ def _features_for_table(asked: ModelOptions, model: Path | None) -> tuple[Textur
     if model is None:
         return for_rows(build_features(asked)), False
     if model.exists() and model.stat().st_size > 0:
-        _, stored = load_features(model, asked)
-        return stored, True
+        return features_of(load(model), model, asked), True
     overwriting.check_output(model, overwriting.FEATURES, inputs=[], force=False)
     return build_features(asked), False

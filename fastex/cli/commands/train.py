@@ -1,21 +1,26 @@
 """``fastex train``."""
 
-from .. import options, overwriting, terminal
-from ..options import BandChoice, ModelOptions
-lazy from ...classify.classifier import TextureClassifier
-lazy from ...io.folders import load_folder
-lazy from ...saving.storage import save
-lazy from ...streaming.sequences import ImageSequence
-lazy from ..estimators import build_classifier
-lazy from ..input_images import class_labels, only_parts, usable_parts
-lazy from ..running import running
+from pathlib import Path
+from typing import Annotated
 
-_CLASSES_SHOWN = 8  # About a line of them.
+from typer import Context, Option
+
+from .. import options
+from ..options import BandChoice, ModelOptions
+lazy from ..kinds.interface import Training
+lazy from ..kinds.segmenter import SEGMENTER
+lazy from ..kinds.table import kind_for_folder
 
 
 def train(
+    context: Context,
     folder: options.LabelledFolder,
     output: options.Output,
+    scribbles: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Strokes, named as their images are: train a segmenter."),
+    ] = None,
+    report: options.Report = None,
     force: options.Force = False,
     features: options.Features = "default",
     settings: options.Settings = None,
@@ -27,7 +32,11 @@ def train(
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train a classifier on a folder of labelled images, and save it."""
+    """Train a classifier on a folder of labelled images, and save it.
+
+    With --scribbles, train a segmenter on any folder of images, or on one image and one file of
+    strokes. Its --report shows what it makes of them.
+    """
     asked = ModelOptions(
         features=features,
         settings=settings,
@@ -36,29 +45,6 @@ def train(
         bands=BandChoice.parse(channel, channel_axis),
         seed=seed,
     )
-    model = build_classifier(asked)
-    found = load_folder(folder)
-    overwriting.check_output(output, overwriting.CLASSIFIER, inputs=found.paths, force=force)
-    parts = [name for name in usable_parts(found) if name != "test"]
-    found = only_parts(found, parts, reason="not for training or validation")
-    labels = class_labels(found, folder)
-
-    def fit(images: ImageSequence) -> TextureClassifier:
-        groups = None if found.groups is None else found.groups[images.positions]
-        return model.fit(images, labels[images.positions], groups)
-
-    with running(jobs) as run:
-        run.on_usable_files(found.paths, fit)
-        save(model, output)
-        n_images = len(found.paths) - len(run.failures)
-        classes = model.classes_
-        if as_json:
-            terminal.show_json(
-                model=str(output), n_images=n_images, classes=classes, failures=run.failures
-            )
-            return
-        shown = ", ".join(classes[:_CLASSES_SHOWN])
-        if len(classes) > _CLASSES_SHOWN:
-            shown += ", …"
-        terminal.show(f"Trained on {n_images:,} images in {len(classes)} classes: {shown}")
-        terminal.show(f"Saved {output}")
+    kind = kind_for_folder(folder) if scribbles is None else SEGMENTER
+    request = Training(folder, scribbles, asked, output, report, force)
+    kind.train.carry_out(request, context, kind.subject)

@@ -1,7 +1,5 @@
 """Writing a table of features."""
 
-import codecs
-import csv
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,8 +7,7 @@ import numpy as np
 
 from ...io.writing import replacing
 from ...maps.file_tables import Rows
-
-_FORMULA_STARTS = "=+-@"  # A spreadsheet works out a cell that begins with one of these.
+from .csv_files import path_cell, write_rows
 
 
 def write_table(
@@ -41,15 +38,9 @@ def _write_csv(
     file: BinaryIO, rows: Rows, names: list[str], columns: list[str], has_regions: bool
 ) -> None:
     regions = {"label": rows.regions, "pixel_count": rows.pixel_counts} if has_regions else {}
-    text = codecs.getwriter("utf-8")(file, "backslashreplace")
-    table = csv.writer(text)
-    table.writerow(["path", *regions, *columns])
-    for row, name in enumerate(names):
+
+    def cells(row: int) -> list[object]:
         numbers = [column[row] for column in regions.values()]
-        values = rows.vectors[row].astype(str).tolist()
-        table.writerow([_as_text(name), *numbers, *values])
+        return [path_cell(names[row]), *numbers, *rows.vectors[row].astype(str).tolist()]
 
-
-def _as_text(path: str) -> str:
-    """The same path, spelt so that no spreadsheet takes it for a formula or a number."""
-    return f"./{path}" if path[0] in _FORMULA_STARTS or path[0].isspace() else path
+    write_rows(file, ["path", *regions, *columns], map(cells, range(len(names))))

@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -75,17 +75,31 @@ def _write_tiff(
 
 def _write_zarr(path: Path, plan: WindowMap, names: list[str], classes: list[object]) -> None:
     notes = {"features": names, "classes": classes, "window": plan.window, "step": plan.step}
+    chunks = (*plan.block, plan.shape[2])
+    with new_zarr(path, plan.shape, chunks, np.dtype(np.float32), notes) as out:
+        plan.compute(out)
+
+
+@contextmanager
+def new_zarr(
+    path: Path,
+    shape: tuple[int, ...],
+    chunks: tuple[int, ...],
+    dtype: np.dtype,
+    notes: Mapping[str, object],
+) -> Iterator[_WholeChunks]:
+    """Yield an empty Zarr array, which takes the place of `path` once it has been filled."""
     with replacing_folder(path) as draft:
         with uninterrupted():
             out = zarr.create_array(
                 zarr.storage.LocalStore(draft),
-                shape=plan.shape,
-                chunks=(*plan.block, plan.shape[2]),
-                dtype="float32",
-                fill_value=np.nan,
+                shape=shape,
+                chunks=chunks,
+                dtype=dtype,
+                fill_value=np.nan if dtype.kind == "f" else 0,
                 attributes=notes,  # type: ignore[arg-type]
             )
-        plan.compute(_WholeChunks(out))
+        yield _WholeChunks(out)
 
 
 class _WholeChunks:

@@ -1,8 +1,8 @@
 """Where an image lies on the Earth, and writing its map as a TIFF that lies over it."""
 
 import io
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -30,6 +30,10 @@ class Place(NamedTuple):
     control_points: Sequence[GroundControlPoint] = ()
     is_point: bool = False  # Whether a value is of its pixel's centre, and not of its area.
 
+    @property
+    def is_known(self) -> bool:
+        return self.transform is not None or bool(self.control_points)
+
     def on_grid(self, grid: Affine) -> Place:
         """The place of a raster whose position p is this one's `grid` · p."""
         points = []
@@ -50,9 +54,19 @@ def read_place(source: Source) -> Place:
     """The georeferencing of an open file, from its own tags, a world file or an ``.aux.xml``."""
     if source.path is None or source.gdal_driver is None:
         return Place()
-    path = Path(source.path)
+    return _place_of(Path(source.path), source.gdal_driver, source.orientation)
+
+
+def is_placed(path: Path, driver: str) -> bool:
+    """Whether a file is georeferenced. No pixel is read, and a faulty file is not."""
+    with suppress(ValueError, OSError), decoding():
+        return _place_of(path, driver, orientation=1).is_known
+    return False
+
+
+def _place_of(path: Path, driver: str, orientation: int) -> Place:
     try:
-        dataset = gdal.Dataset(str(path), source.gdal_driver, wants_place=True)
+        dataset = gdal.Dataset(str(path), driver, wants_place=True)
     except rasterio.RasterioIOError:  # GDAL lacks some of the codecs that microscopes use.
         return Place()
     with closing(dataset):
@@ -65,7 +79,7 @@ def read_place(source: Source) -> Place:
             crs = CRS.from_wkt(projection.read_text(encoding="latin-1"))
         is_point = file.tags().get("AREA_OR_POINT") == "Point"
         place = Place(crs, transform, () if transform else points, is_point)
-        return place.on_grid(_stored_grid(source.orientation, file.height, file.width))
+        return place.on_grid(_stored_grid(orientation, file.height, file.width))
 
 
 def write_tiff(
@@ -92,12 +106,38 @@ def write_tiff(
         planarconfig=None if is_single else "contig",
         metadata=None,
         software=software,
-        extratags=_gdal_tags(names, notes, place),
+        extratags=_gdal_tags(names, notes, place, values.dtype, nodata=np.nan),
+    )
+
+
+def write_labels(
+    file: BinaryIO,
+    tiles: Iterator[Array],
+    shape: tuple[int, int],
+    dtype: np.dtype,
+    tile_side: int,
+    place: Place,
+    software: str,
+) -> None:
+    """Write a compressed label image, with 0 as no-data, from its square tiles, row by row."""
+    tifffile.imwrite(
+        file,
+        tiles,
+        shape=shape,
+        dtype=dtype,
+        tile=(tile_side, tile_side),
+        compression="zlib",
+        maxworkers=1,  # Or it would gather hundreds of megabytes of tiles first.
+        bigtiff=shape[0] * shape[1] * dtype.itemsize > _MOST_CLASSIC_BYTES,
+        photometric="minisblack",
+        metadata=None,
+        software=software,
+        extratags=_gdal_tags(["label"], {}, place, dtype, nodata=0),
     )
 
 
 def _gdal_tags(
-    names: Sequence[str], notes: dict[str, str], place: Place
+    names: Sequence[str], notes: dict[str, str], place: Place, dtype: np.dtype, nodata: float
 ) -> list[tuple[object, ...]]:
     """The tags of a one-pixel GeoTIFF with these bands, in this place."""
     with rasterio.MemoryFile() as memory:
@@ -107,8 +147,8 @@ def _gdal_tags(
             width=1,
             height=1,
             count=len(names),
-            dtype="float32",
-            nodata=np.nan,
+            dtype=dtype,
+            nodata=nodata,
             crs=place.crs or (CRS() if place.control_points else None),
             transform=place.transform,
             gcps=place.control_points or None,

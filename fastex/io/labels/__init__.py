@@ -1,6 +1,15 @@
 """Label images and masks: reading them, checking them, and pairing them with their images."""
 
-from .images import MaskImage, read_labels, valid_regions
-from .pairing import pair_masks
+from .images import LabelImage, MaskImage, colours_of_codes, read_labels, valid_regions
+from .pairing import Pairing, match_masks, pair_masks
 
-__all__ = ["MaskImage", "pair_masks", "read_labels", "valid_regions"]
+__all__ = [
+    "LabelImage",
+    "MaskImage",
+    "Pairing",
+    "colours_of_codes",
+    "match_masks",
+    "pair_masks",
+    "read_labels",
+    "valid_regions",
+]

@@ -1,5 +1,6 @@
 """Label images: a whole number for each pixel, with 0 for the background."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -176,6 +177,13 @@ def _colour_codes(values: Array) -> Array:
     if mostly_differ and len(np.unique(codes)) > _MOST_LABEL_COLOURS:
         raise ImageError("is a colour picture, and not flat regions of colour")
     return codes
+
+
+def colours_of_codes(classes: Sequence[int]) -> Array | None:
+    """The (n, 3) colours that these labels were read from, if they look like 8-bit RGB's."""
+    if min(classes) < 0 or not 2**16 <= max(classes) < 2**24:
+        return None
+    return np.array([list(code.to_bytes(3)) for code in classes], np.uint8)
 
 
 def _are_whole_floats(labels: Array) -> bool:

@@ -14,7 +14,8 @@ type _Key = tuple[str, ...]  # A file's folders, and then its bare name.
 _MASK_WORDS = (
     "mask of|(?:(?:cp|sam|seg|segmentation|nuclei|cell|colou?r|watershed|gtfine)_)?"
     "(?:masks?|labels?|label_?ids|instance_?ids)"
-    "|lbl|gt|seg|segmentation|segmented|annotations?|anno?|rois?|instances?|labell?ing|scribbles"
+    "|lbl|gt|seg|segmentation|segmented|annotations?|anno?|rois?|instances?|labell?ing"
+    "|scribbles?|strokes?"
     r"|ground_?truth|simple segmentation(?: stage \d)?|object (?:identities|predictions)"
 )
 _IMAGE_WORDS = "img|image|raw|rgb|sat|leftimg8bit"
@@ -29,6 +30,8 @@ class Pairing(NamedTuple):
     images: list[Path]  # Less any that are masks.
     masks: dict[int, Path | str]  # For each image by position: its mask, or why it has none.
     mask_files: list[Path]
+    unmasked: set[int]  # The images whose name no mask has.
+    unused: list[Path]  # The masks whose name no image has.
 
 
 def pair_masks(paths: list[Path], folder: Path) -> Pairing:
@@ -40,7 +43,11 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
     images, mask_files = _part_from_masks(paths, folder)
     if not images or not mask_files:
         raise ValueError(f"{folder}: holds the images themselves: name a folder of label images")
+    return match_masks(images, mask_files, folder)
 
+
+def match_masks(images: list[Path], mask_files: list[Path], folder: Path) -> Pairing:
+    """Pair images with these masks, which lie in `folder`, by the names of `pair_masks`."""
     by_name: dict[_Key, list[Path]] = defaultdict(list)
     by_bare_name: dict[_Key, list[Path]] = defaultdict(list)
     for mask in mask_files:
@@ -48,17 +55,18 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
         by_name[key].append(mask)
         by_bare_name[_without(_MASK_NAME, key)].append(mask)
 
-    def candidates(path: Path) -> list[Path]:
+    def namesakes(path: Path) -> list[Path]:
         key = _key(path.absolute())
         attempts = [(by_name, key), (by_bare_name, key), (by_bare_name, _without(_IMAGE_NAME, key))]
         for masks, name in attempts:
             for depth in range(len(name)):  # With fewer and fewer of the image's folders.
                 found = masks.get(name[depth:])
                 if found:
-                    return _likeliest(found, path)
+                    return found
         return []
 
-    choices = {path: candidates(path) for path in images}
+    named_alike = {path: namesakes(path) for path in images}
+    choices = {path: _likeliest(found, path) for path, found in named_alike.items()}
     users = Counter(found[0] for found in choices.values() if len(found) == 1)
 
     def verdict(found: list[Path]) -> Path | str:
@@ -71,7 +79,10 @@ def pair_masks(paths: list[Path], folder: Path) -> Pairing:
         return found[0].absolute()
 
     verdicts = {position: verdict(choices[path]) for position, path in enumerate(images)}
-    return Pairing(images, verdicts, mask_files)
+    unmasked = {position for position, path in enumerate(images) if not choices[path]}
+    used = {mask for found in named_alike.values() for mask in found}
+    unused = [mask for mask in mask_files if mask not in used]
+    return Pairing(images, verdicts, mask_files, unmasked, unused)
 
 
 def _likeliest(masks: list[Path], image: Path) -> list[Path]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from ...typing import Array
 
@@ -15,6 +16,7 @@ _GOLDEN_STEP = 0.618  # Hues that are so far apart stay spread, however many the
 _RAMP = np.array([[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]])
 _RAMP_PERCENTILES = [1, 99]  # So that a few odd windows do not flatten the rest.
 _SAMPLED_CELLS = 500  # Enough to find the first principal component.
+_OPACITY = 0.5  # The texture and the colour show equally.
 _LEAST_SPREAD = 1e-9  # A feature that varies less is constant, but for rounding.
 
 
@@ -30,7 +32,7 @@ class ColouredMap(NamedTuple):
 
 def class_colours(numbers: Array, classes: Sequence[object] | Array) -> ColouredMap:
     """Colour a (rows, cols) map of positions in `classes`. The legend has those that occur."""
-    palette = [_class_colour(number) for number in range(len(classes))]
+    palette = [class_colour(number) for number in range(len(classes))]
     blank = [np.nan] * 3
     table = np.array([*palette, blank], np.float32)
     entries = np.nan_to_num(numbers, nan=-1).astype(int)
@@ -55,7 +57,14 @@ def feature_colours(values: Array, names: Sequence[str]) -> ColouredMap:
     return ColouredMap(colours, [LegendLine(title), *reversed(rising)])
 
 
-def _class_colour(number: int) -> list[float]:
+def tinted(picture: Image.Image, colours: Array, opacity: Array | float = _OPACITY) -> Image.Image:
+    """A picture in grey, under (H, W, 3) colours. It shows as it is where they are NaN."""
+    grey = np.asarray(picture.convert("L"), np.float32)[..., np.newaxis]
+    blend = np.where(np.isnan(colours), grey, grey + (colours - grey) * opacity)
+    return Image.fromarray(blend.astype(np.uint8))
+
+
+def class_colour(number: int) -> list[float]:
     if number < len(_DISTINCT):
         return list(bytes.fromhex(_DISTINCT[number]))
     extra = number - len(_DISTINCT)

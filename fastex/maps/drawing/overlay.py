@@ -8,11 +8,10 @@ from PIL import Image, ImageDraw, ImageFont
 from ...streaming.raster import Raster
 from ...text import printable
 from ..cells import cells_to_pixels
-from .colours import ColouredMap, LegendLine
-from .pictures import as_picture, sparse_grey
+from .colours import ColouredMap, LegendLine, tinted
+from .pictures import sparse_picture
 
 _LONGEST_SIDE = 1200  # Pixels. The picture fits a screen, however large the image is.
-_OPACITY = 0.5  # The texture and the colour show equally.
 _LONGEST_TEXT = 60  # Characters, so that no name makes the page wide.
 
 # The legend's measures, in pixels.
@@ -28,14 +27,10 @@ def overlay(raster: Raster, coloured: ColouredMap, *, window: int, step: int) ->
     """Draw the image in grey, tinted by its map, with the legend at its right."""
     height, width = raster.shape
     skip = math.ceil(max(height, width) / _LONGEST_SIDE)
-    ground = as_picture(sparse_grey(raster, skip))
-    grey = np.asarray(ground, np.float32)[..., np.newaxis]
-
     rows = np.arange(0, height, skip)
     cols = np.arange(0, width, skip)
     tint = cells_to_pixels(coloured.colours, rows, cols, window=window, step=step)
-    blend = np.where(np.isnan(tint), grey, grey + (tint - grey) * _OPACITY)
-    return with_legend(Image.fromarray(blend.astype(np.uint8)), coloured.legend)
+    return with_legend(tinted(sparse_picture(raster, skip), tint), coloured.legend)
 
 
 def with_legend(picture: Image.Image, legend: list[LegendLine]) -> Image.Image:

@@ -35,19 +35,19 @@ def thumbnail(planes: Planes, side: int) -> Image.Image:
     return picture
 
 
-def sparse_grey(raster: Raster, skip: int) -> Array:
-    """Every `skip`-th pixel in grey, read a piece at a time."""
+def sparse_picture(raster: Raster, skip: int) -> Image.Image:
+    """A picture of every `skip`-th pixel, read a piece at a time."""
     side = max(1, _PIECE_SIDE // skip) * skip
     height, width = raster.shape
 
     def piece(top: int, left: int) -> Array:
         planes = raster.read(slice(top, top + side), slice(left, left + side))
-        return _mean_grey(_sparse(planes, skip))
+        return _shown_pixels(_sparse(planes, skip)).copy()  # A view would keep the piece.
 
     strips = []
     for top in range(0, height, side):
-        strips.append([piece(top, left) for left in range(0, width, side)])
-    return np.block(strips)
+        strips.append(np.hstack([piece(top, left) for left in range(0, width, side)]))
+    return as_picture(np.vstack(strips))
 
 
 def save_png(picture: Image.Image, file: BinaryIO, software: str) -> None:
@@ -62,9 +62,8 @@ def _sparse(planes: Planes, skip: int) -> Planes:
 
 
 def _mean_grey(planes: Planes) -> Array:
-    """A new array, with NaN where pixels do not count. One plane keeps its depth."""
-    greys = [gapped_pixels(plane)[0] for plane in planes]
-    return np.mean(greys, axis=0) if len(greys) > 1 else greys[0].copy()
+    """The mean of several bands, with NaN where pixels do not count."""
+    return np.mean([gapped_pixels(plane)[0] for plane in planes], axis=0)
 
 
 def _shown_pixels(planes: Planes) -> Array:

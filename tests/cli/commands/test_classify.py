@@ -1,8 +1,9 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import posix_only
+from helpers import posix_only, read_csv
 from PIL import Image
 
 import fastex
@@ -29,6 +30,72 @@ def test_evaluate_prints_folds_and_classes(cli, folder):
     result = cli("evaluate", folder, *QUICK, "--train-per-class", 3, "--repeats", 2, "--json").json
     assert result["accuracy"] > 0.9
     assert [fold["n_train"] for fold in result["folds"]] == [9, 9]
+
+
+def test_evaluate_gives_the_loss_under_each_shift_in_every_form(cli, folder, tmp_path):
+    command = "evaluate", folder, "--features", "lbp"
+    shifts = cli(*command, "--json").json["shifts"]
+    assert shifts["blur"]["loss"] > 0
+    out = cli(*command, "--report", tmp_path / "page.html").out
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    for shift in shifts.values():
+        figures = f"{shift['accuracy']:.1%}", f"{100 * shift['loss']:.1f}"
+        for text in (out, page):
+            (line,) = [line for line in text.splitlines() if shift["description"] in line]
+            assert all(figure in line for figure in figures)
+    assert cli(*command, "--no-shifts", "--json").json["shifts"] == {}
+
+
+@pytest.fixture
+def stranger(cli, folder, in_scratch):
+    """An image of no class, beside a `model` of the folder."""
+    cli("train", folder, "-o", "model", "--features", "lbp")
+    Image.fromarray(np.uint8(np.indices((64, 64)).sum(axis=0) // 2 % 2 * 200)).save("stranger.png")
+    return "stranger.png"
+
+
+def test_every_output_of_predict_flags_the_unfamiliar(cli, stranger):
+    paths = "textures/brick/00.png", stranger
+    done = cli("predict", "model", *paths, "-o", "out.csv", "--report", "page.html")
+    assert [line.split()[-1] for line in done.out.splitlines()] == ["unfamiliar", "no", "yes"]
+
+    rows = cli("predict", "model", *paths, "--json").json["predictions"]
+    model = fastex.load("model")
+    assert [row["unfamiliar"] for row in rows] == [False, True]
+    assert [row["familiarity"] for row in rows] == pytest.approx(model.familiarity(paths))
+    assert [row["confidence"] for row in rows] == pytest.approx(model.predict_proba(paths).max(1))
+    assert read_csv("out.csv") == [{name: str(row[name]) for name in row} for row in rows]
+
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert page.index(stranger) < page.index("00.png")
+    assert page.count('class="unfamiliar"') == 1
+
+
+def test_a_report_of_many_predictions_is_bounded_and_keeps_the_doubtful(cli, stranger, monkeypatch):
+    monkeypatch.setattr("fastex.cli.writers.reports._MAX_THUMBNAILS", 6)
+    cli("predict", "model", "textures", stranger, "--report", "page.html")
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert 2 <= page.count("<img") <= 6
+    assert stranger in page
+
+
+def test_a_model_of_format_1_leaves_the_flag_empty(cli, folder, in_scratch):
+    model = Path(__file__).parents[2] / "saving/frozen/1-table-classifier.fastex"
+    done = cli(
+        "predict", model, folder / "moon", "-o", "out.csv", "--report", "page.html", "--json"
+    )
+    assert {row["unfamiliar"] for row in done.json["predictions"]} == {None}
+    assert {row["unfamiliar"] for row in read_csv("out.csv")} == {""}
+    assert sum("new fit" in line for line in done.errors) == 1
+    assert "new fit" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_no_label_is_a_formula_in_the_csv(cli, folder, in_scratch):
+    for old, new in [("brick", "=1+1"), ("grass", "-5"), ("moon", "++")]:
+        (folder / old).rename(folder / new)
+    cli("train", folder, "-o", "model", "--features", "lbp")
+    cli("predict", "model", folder, "-o", "out.csv")
+    assert {row["label"] for row in read_csv("out.csv")} == {"'=1+1", "-5", "++"}
 
 
 @posix_only
@@ -74,6 +141,7 @@ def test_bad_files_are_listed_and_the_rest_is_done(cli, folder, tmp_path):
         ("train textures -o textures/moon/16.png", "is one of the inputs"),
         ("train textures -o single/moon/16.png", "is not a fastex classifier"),
         ("train textures -o absent/model", "cannot be written"),
+        ("train textures -o model --report a.html", "--report does not apply to a classifier"),
         ("predict textures/moon/16.png textures", "16.png: is not a fastex model"),
     ],
 )

@@ -167,7 +167,7 @@ def test_any_model_that_gives_classes_is_mapped(cli, classifier, monkeypatch):
         def labels_of(self, numbers):
             return self.classes_[numbers.astype(int)]
 
-    monkeypatch.setattr("fastex.cli.estimators.load", lambda path: NoClassifier())
+    monkeypatch.setattr("fastex.cli.commands.map.load", lambda path: NoClassifier())
     np.save("a.npy", photo("moon")[:64, :128])
     result = cli("map", "a.npy", "--model", "m", "--window", 64, "-o", "b.npy", "--json")
     assert result.json["classes"] == ["BRICK", "GRASS", "MOON"]
