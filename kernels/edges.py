@@ -23,9 +23,9 @@ from .simd import LANES
 
 TURNS = 8  # That one bank gives.
 SIDE = 13
-_CHANNELS = 16
+CHANNELS = 16
 _CELLS = 4
-LENGTH = _CELLS * _CHANNELS
+LENGTH = _CELLS * CHANNELS
 
 # A grid of patches on one level, and its first row of the output. Neighbouring points take
 # different ones of `n_turns`, and `floor` is added to the mean vote that divides.
@@ -38,7 +38,7 @@ GRID = np.dtype(
 _LINES = SIDE - 2  # Rows of votes in a patch, whose edge pixels have none.
 _CELL_WEIGHT = 81  # The sum of a cell's weights, (1, 2, 3, 2, 1) down and across.
 _PAIRS = 4  # Of measures: one for the gradient's channels, and one for the lines'.
-_COLS = _CHANNELS // LANES
+_COLS = CHANNELS // LANES
 # These make each response nearly the same at any angle.
 _BESIDE = 1 / 6  # The weight of the rows beside a gradient's own.
 _DIAGONAL = 0.28  # The weight of the corners in the mixed second derivative.
@@ -67,7 +67,7 @@ def banks(offsets: tuple[float, ...]) -> tuple[Array, Array]:
     These are the factors from a pixel's measures to its votes, as (banks, 4, 16), and the corners
     of the cells in a patch, as (banks, turns, 4, 2).
     """
-    factors = np.zeros((len(offsets), _PAIRS, _CHANNELS), np.float32)
+    factors = np.zeros((len(offsets), _PAIRS, CHANNELS), np.float32)
     corners = np.empty((len(offsets), TURNS, _CELLS, 2), np.int64)
     threshold = np.cos(np.pi / 4)  # A gradient votes for the directions within 45° of its own.
     for bank, offset in enumerate(offsets):
@@ -90,8 +90,8 @@ def describe(
 ) -> None:
     """Fill float32 `out`, (n, `LENGTH`), for `grids` on the grey planes of a `pyramid`."""
     widest = levels[0]["width"]
-    measures = simd.aligned_empty(1, 2 * _PAIRS * simd.padded(widest, LANES), np.float32)[0]
-    ring = simd.aligned_empty(1, _LINES * widest * _CHANNELS, np.float32)[0]
+    measures = measures_buffer(widest)
+    ring = simd.aligned_empty(1, _LINES * widest * CHANNELS, np.float32)[0]
     line_starts = np.empty(_LINES, np.int64)
     swept = np.empty(len(grids), np.int64)
 
@@ -112,8 +112,8 @@ def describe(
                     if row < 0 or y - grid["top"] - row * grid["step"] >= _LINES:
                         continue
                     if not is_voted:
-                        _measure_row(values, level["start"] + y * width, width, measures)
-                        line = ring[y % _LINES * width * _CHANNELS :]
+                        measure_row(values, level["start"] + y * width, width, measures)
+                        line = ring[y % _LINES * width * CHANNELS :]
                         _vote_row(measures, factors[bank], width, line)
                         is_voted = True
 
@@ -121,12 +121,18 @@ def describe(
                     row, excess = divmod(top - grid["top"], grid["step"])
                     if row >= 0 and not excess:
                         for offset in range(_LINES):
-                            line_starts[offset] = (top + offset) % _LINES * width * _CHANNELS
+                            line_starts[offset] = (top + offset) % _LINES * width * CHANNELS
                         _describe_row(ring, line_starts, corners[bank], grid, row, out)
 
 
+@helper
+def measures_buffer(width: int) -> Array:
+    """Room for `measure_row` to write."""
+    return simd.aligned_empty(1, 2 * _PAIRS * simd.padded(width, LANES), np.float32)[0]
+
+
 @lean_helper
-def _measure_row(values: Array, start: int, width: int, out: Array) -> None:
+def measure_row(values: Array, start: int, width: int, out: Array) -> None:
     """Measure the pixels of the row after the one at `start`, from its second on.
 
     The gradient and its length are paired with a, b and c, for which the second derivative in
@@ -158,24 +164,45 @@ def _three(values: Array, start: int) -> tuple:
 
 
 @lean_helper
+def sizes_at(measures: Array, x: int) -> tuple:
+    """A measured pixel's slope, and its second derivative's mean and largest size."""
+    stride = len(measures) // _PAIRS
+    return measures[2 * stride + 2 * x], measures[2 * x + 1], measures[3 * stride + 2 * x]
+
+
+@lean_helper
+def load_factors(factors: Array, channel: int, like: simd.Values) -> tuple:
+    """One bank's factors, for as many channels from this one on as `like` has."""
+    return (
+        simd.load_like(factors, (0, channel), like),
+        simd.load_like(factors, (1, channel), like),
+        simd.load_like(factors, (2, channel), like),
+        simd.load_like(factors, (3, channel), like),
+    )
+
+
+@lean_helper
+def vote(measures: Array, x: int, weights: tuple) -> simd.Values:
+    """A measured pixel's votes, in the channels that `load_factors` gave."""
+    stride = len(measures) // _PAIRS
+    total = simd.repeat_groups(measures, 2 * x, 1, 2) * weights[0]
+    total = simd.fma(simd.repeat_groups(measures, stride + 2 * x, 1, 2), weights[1], total)
+    total = simd.fma(simd.repeat_groups(measures, 2 * stride + 2 * x, 1, 2), weights[2], total)
+    total = simd.fma(simd.repeat_groups(measures, 3 * stride + 2 * x, 1, 2), weights[3], total)
+    return simd.maximum(0.0, total)
+
+
+@lean_helper
 def _vote_row(measures: Array, factors: Array, width: int, out: Array) -> None:
     """Each pixel's votes, pooled along the row by two running sums of three."""
-    stride = len(measures) // _PAIRS
-    first = simd.load_tile(factors, (0, 0), 1, _COLS)
-    second = simd.load_tile(factors, (1, 0), 1, _COLS)
-    third = simd.load_tile(factors, (2, 0), 1, _COLS)
-    fourth = simd.load_tile(factors, (3, 0), 1, _COLS)
     last_vote = last_two = last_three = last_two_threes = simd.full(np.float32(0), 1, _COLS)
+    weights = load_factors(factors, 0, last_vote)
     for x in range(width - 2):
-        total = simd.repeat_groups(measures, 2 * x, 1, 2) * first
-        total = simd.fma(simd.repeat_groups(measures, stride + 2 * x, 1, 2), second, total)
-        total = simd.fma(simd.repeat_groups(measures, 2 * stride + 2 * x, 1, 2), third, total)
-        total = simd.fma(simd.repeat_groups(measures, 3 * stride + 2 * x, 1, 2), fourth, total)
-        vote = simd.maximum(0.0, total)
-        three = last_two + vote
-        simd.store(out, max(x - 4, 0) * _CHANNELS, last_two_threes + three)
-        last_two = last_vote + vote
-        last_vote = vote
+        own = vote(measures, x, weights)
+        three = last_two + own
+        simd.store(out, max(x - 4, 0) * CHANNELS, last_two_threes + three)
+        last_two = last_vote + own
+        last_vote = own
         last_two_threes = last_three + three
         last_three = three
 
@@ -197,9 +224,9 @@ def _describe_row(
         for repeat in range(repeats):
             turn = np.uint64((own_turn + repeat * repeat_size) & (TURNS - 1))
             for cell in range(_CELLS):
-                x = (left + corners[turn, cell, 1]) * _CHANNELS
+                x = (left + corners[turn, cell, 1]) * CHANNELS
                 pooled = _pool_down(ring, line_starts, np.uint64(corners[turn, cell, 0]), x)
-                simd.store(out, (index, cell * _CHANNELS), _turned(pooled, turn))
+                simd.store(out, (index, cell * CHANNELS), _turned(pooled, turn))
             index += 1
     _take_roots(out, first, index, np.float32(_CELL_WEIGHT * grid["floor"]))
 

@@ -9,19 +9,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 lazy from sklearn.ensemble import RandomForestClassifier  # Slow, and prediction needs none.
 
 from ..checks import (
-    valid_array,
     valid_classes,
     valid_generator,
     valid_int,
     valid_jobs,
     valid_stored_classes,
 )
-from ..kernels import forest
-from ..kernels.runtime import limit_threads, map_ranges, thread_count
+from ..kernels.runtime import limit_threads, thread_count
 from ..progress import stage
 from ..typing import Array, Seed
+from .trees import Nodes, Trees
 
-_ROWS_PER_TASK = 256  # They pass through one tree at a time, while that stays in the cache.
 _MAX_TREES = 100_000  # More is a slip, and would fill the memory.
 
 
@@ -100,7 +98,9 @@ class RandomForest(ClassifierMixin, BaseEstimator):
                 random_state=int(valid_generator(self.random_state).integers(2**31)),
                 n_jobs=thread_count(),
             ).fit(vectors, numbers)
-        self._flatten([estimator.tree_ for estimator in grown.estimators_])
+        trees = Trees.of([_nodes(estimator.tree_) for estimator in grown.estimators_])
+        for field, values in trees._asdict().items():
+            setattr(self, f"{field}_", values)
         self.classes_ = classes
         return self
 
@@ -118,23 +118,8 @@ class RandomForest(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         vectors = validate_data(self, X, dtype=np.float32, order="C", reset=False)
-        votes = np.zeros((len(vectors), len(self.classes_)))
-
-        def vote(start: int, stop: int) -> None:
-            forest.vote(
-                vectors[start:stop],
-                self.roots_,
-                self.columns_,
-                self.thresholds_,
-                self.children_,
-                self.leaf_classes_,
-                self.leaf_shares_,
-                votes[start:stop],
-            )
-
         with limit_threads(valid_jobs(self.n_jobs)):
-            map_ranges(vote, len(vectors), _ROWS_PER_TASK)
-        return votes / len(self.roots_)
+            return self._trees.probabilities(vectors, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> Array:
         """Return the class with the most votes.
@@ -150,52 +135,16 @@ class RandomForest(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _flatten(self, trees: list[Any]) -> None:
-        """Lay the trees out as `kernels.forest` reads them."""
-        node_counts = [tree.node_count for tree in trees]
-        self.roots_ = np.cumsum([0, *node_counts[:-1]], dtype=np.int64)
-        children = []
-        classes = []
-        shares = []
-        n_entries = 0  # An entry is one class's share of one leaf.
-        for root, tree in zip(self.roots_, trees, strict=True):
-            is_leaf = tree.children_left[:, None] < 0
-            node_shares = tree.value[:, 0]
-            entry_nodes, entry_classes = np.nonzero(node_shares * is_leaf)
-            bounds = n_entries + entry_nodes.searchsorted(np.arange(tree.node_count + 1))
-            entry_runs = np.column_stack([bounds[:-1], bounds[1:]])
-            links = root + np.column_stack([tree.children_left, tree.children_right])
-
-            children.append(np.where(is_leaf, entry_runs, links))
-            classes.append(entry_classes)
-            shares.append(node_shares[entry_nodes, entry_classes])
-            n_entries += len(entry_nodes)
-        self.columns_ = np.concatenate([tree.feature.clip(-1) for tree in trees], dtype=np.int64)
-        self.thresholds_ = np.concatenate([tree.threshold for tree in trees])
-        self.children_ = np.concatenate(children, dtype=np.int64)
-        self.leaf_classes_ = np.concatenate(classes, dtype=np.int64)
-        self.leaf_shares_ = np.concatenate(shares)
+    @property
+    def _trees(self) -> Trees:
+        return Trees(*[getattr(self, f"{field}_") for field in Trees._fields])
 
     def check_state(self) -> None:
         n_classes = len(valid_stored_classes(self.classes_))
-        n_nodes = len(valid_array("columns_", self.columns_, np.int64, None))
-        n_entries = len(valid_array("leaf_shares_", self.leaf_shares_, np.float64, None))
-        valid_array("thresholds_", self.thresholds_, np.float64, n_nodes)
-        children = valid_array("children_", self.children_, np.int64, n_nodes, 2)
-        roots = valid_array("roots_", self.roots_, np.int64, None)
-        leaf_classes = valid_array("leaf_classes_", self.leaf_classes_, np.int64, n_entries)
-        n_features = valid_int("n_features_in_", self.n_features_in_, 1)
-
-        _require_within(roots, low=0, stop=n_nodes)
-        _require_within(leaf_classes, low=0, stop=n_classes)
-        _require_within(self.columns_, low=-1, stop=n_features)
-        is_leaf = self.columns_ < 0
-        _require_within(children[is_leaf], low=0, stop=n_entries + 1)
-        # A child comes after its parent, so that every walk ends.
-        parents = np.flatnonzero(~is_leaf)
-        _require_within(children[parents], low=parents[:, None] + 1, stop=n_nodes)
+        self._trees.check(valid_int("n_features_in_", self.n_features_in_, 1), n_classes)
 
 
-def _require_within(values: Array, low: int | Array, stop: int) -> None:
-    if not ((low <= values) & (values < stop)).all():
-        raise ValueError("the forest's nodes point outside it")
+def _nodes(tree: Any) -> Nodes:
+    """Those of one of scikit-learn's trees."""
+    children = np.column_stack([tree.children_left, tree.children_right])
+    return Nodes(tree.feature.clip(-1), tree.threshold, children, shares=tree.value[:, 0])

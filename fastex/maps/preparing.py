@@ -1,8 +1,8 @@
 """Opening one image, and making features ready to describe its parts."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -32,6 +32,14 @@ class BandChooser(Protocol):
     def takes_bands_together(self) -> bool: ...
 
 
+@dataclass
+class _Choice:
+    channel: ChannelChoice
+    channel_axis: int
+    layout: Layout | None
+    takes_bands_together: bool = False
+
+
 @contextmanager
 def open_raster(
     image: ImageLike,
@@ -51,6 +59,12 @@ def open_raster(
             chosen = channel_for(source, chosen)
         selection = select(source, chosen, features.layout)
         yield Raster(source, selection, mask, is_joined=features.takes_bands_together)
+
+
+def open_item(images: ImageSequence, index: int) -> AbstractContextManager[Raster]:
+    """Open one image of a sequence, with the bands that the sequence chooses."""
+    chooser = _Choice(images.channel, images.channel_axis, images.layout)
+    return open_raster(images.item(index), chooser)
 
 
 def ready_features(

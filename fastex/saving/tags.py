@@ -14,11 +14,13 @@ from ..classify.classifier import TextureClassifier
 from ..classify.familiarity import Familiarity
 from ..classify.forest import RandomForest
 from ..classify.svm import LinearSVM
+from ..classify.trees import Trees
 from ..encoding.descriptor_sets import FisherVector
 from ..encoding.gmm import DiagonalGMM
 from ..features import patterns
 from ..features.default.bands import Mixing
 from ..features.default.transformer import TextureEmbedding
+from ..features.dense.exposure import Standard
 from ..features.dmd import DMDFisher
 from ..features.dmd.descriptor import MicroBlockDifferences
 from ..features.dmd.pattern import DMDPattern
@@ -31,6 +33,8 @@ from ..search.file_records import FileRecords
 from ..search.index import TextureIndex
 from ..search.merging import IndexKeeper
 from ..search.reducers import ColumnScaler, Compactor
+from ..segment.details import DetailLabeller
+from ..segment.regions import RegionLabeller
 from ..segment.segmenter import TextureSegmenter
 from .archive import ForeignFile
 from .file_hooks import FileKeeper
@@ -144,8 +148,14 @@ ROWS: dict[str, Row] = {
     ),
     # Segmenting.
     "segmenter": Row(
-        TextureSegmenter, _READING | _given("random_state"), _learnt("classes layout forest")
+        TextureSegmenter,
+        _READING | _given("features random_state"),
+        _learnt("classes layout scales standard texture labeller"),
     ),
+    "standard": Row(Standard, _given("colour centres deviations prefers_own looks axes")),
+    "region-labeller": Row(RegionLabeller, _given("weights offsets")),
+    "detail-labeller": Row(DetailLabeller, _given("trees n_octaves n_classes")),
+    "trees": Row(Trees, _given("roots columns thresholds children leaf_classes leaf_shares")),
     # Searching.
     "index": Row(
         TextureIndex,

@@ -1,46 +1,64 @@
 """From a few strokes to a label for every pixel."""
 
-import functools
-from collections.abc import Callable, Iterable
-from typing import ClassVar, Self
+import copy
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import uniform_filter
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..classify.forest import RandomForest
+from ..checks import valid_generator, valid_jobs, valid_stored_classes
+from ..evaluation.overlap import Overlap
+from ..features.dense.exposure import Standard
+from ..features.dense.pieces import describe_piece, extra_reach
 from ..features.protocol import ImageEstimator
-from ..image.checked import Planes
-from ..intensity.scale import gain
+from ..intensity.mismatch import check_scale
+from ..intensity.scale import Scale, valid_scale
 from ..io.bands import Layout, valid_layout
-from ..io.labels import read_labels, valid_regions
+from ..io.labels import valid_regions
 from ..io.reading import is_path
-from ..io.source import Box
+from ..io.source import EVERYTHING
+from ..kernels.runtime import limit_threads
+from ..local.descriptor import LocalDescriptor
 from ..maps.block_map import BlockMap, MapArray, Writable
-from ..maps.pixel_map import PixelRule, Reach, pixel_map
-from ..maps.preparing import open_raster
+from ..maps.pixel_map import pixel_map
+from ..maps.preparing import open_item, open_raster
 from ..streaming.raster import Raster
+from ..streaming.sequences import ImageSequence
 from ..typing import Array, ChannelChoice, ImageLike, Images, Seed
+from .details import DetailLabeller
 from .evaluation import Segmentation
-
-_WINDOWS = (3, 9, 27)  # The sides over which each plane's mean and deviation are measured.
-_REACH = Reach(halo=max(_WINDOWS), alignment=1)
-_MOST_SAMPLES = 5000  # From one image.
+from .feature_cache import FeatureCache
+from .labelling import Output, PieceLabeller, labels_of
+from .regions import RegionLabeller
+from .strokes import MOST_CLASSES, DrawnImage, open_labels
+from .training import train
 
 
 class TextureSegmenter(ImageEstimator):
     """Label every pixel of an image, from a few strokes.
 
+    It finds from the strokes whether classes are fine details, such as particles, or wide regions
+    of texture, and whether images differ in exposure. Fitting again on the same pixels reuses
+    their features, of which it keeps up to 128 MiB. They are never saved or pickled.
+
     Parameters
     ----------
+    features : "default" or LocalDescriptor
+        A descriptor takes the place of the default's edges and lines. It is given each plane as
+        grey floats, with a mean of 1/2 and a deviation of 1/6.
     channel : int, sequence of int or "all", optional
         The bands to measure, from 0. By default RGB is one picture, and any other bands are all
         used. A stack of pages that are not channels needs a choice.
     channel_axis : int
         The axis of an array's bands: 0 for rasterio's and OME's order. A file knows its own.
     random_state : int, Generator, RandomState or None
-        Seeds the choice of training pixels.
+        Seeds the trees, and the choice of training pixels.
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
 
@@ -66,11 +84,13 @@ class TextureSegmenter(ImageEstimator):
     def __init__(
         self,
         *,
+        features: Literal["default"] | LocalDescriptor = "default",
         channel: ChannelChoice = None,
         channel_axis: int = -1,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
+        self.features = features
         self.channel = channel
         self.channel_axis = channel_axis
         self.random_state = random_state
@@ -90,25 +110,25 @@ class TextureSegmenter(ImageEstimator):
         self
         """
         images = self.image_sequence(X)
-        strokes = list(y)
-        if len(strokes) != len(images):
-            raise ValueError(f"X has {len(images)} images, but y has {len(strokes)} label images")
+        strokes = _valid_label_images(y, len(images))
+        texture = self._texture_to_fit()
+        generator = valid_generator(self.random_state)
 
-        def sample(index: int) -> tuple[Array, Array]:
-            planes = images.planes(index)
-            given = strokes[index]
-            labels = valid_regions(read_labels(given) if is_path(given) else given, planes.shape)
-            features = _features(planes)
-            chosen = np.flatnonzero((labels != 0) & ~np.isnan(features[..., 0]))
-            chosen = chosen[:: len(chosen) // _MOST_SAMPLES + 1]
-            return features.reshape(labels.size, -1)[chosen], labels.flat[chosen]
+        @contextmanager
+        def open_image(index: int) -> Iterator[DrawnImage]:
+            with open_item(images, index) as raster, open_labels(strokes[index]) as labels:
+                yield DrawnImage(raster, labels, extra_reach(texture))
 
-        samples = images.each("Reading strokes", sample)
-        features, labels = map(np.concatenate, zip(*samples, strict=True))
-        forest = RandomForest(20, random_state=self.random_state, n_jobs=self.n_jobs)
-        self.forest_ = forest.fit(features, labels)
-        self.classes_ = forest.classes_.astype(np.min_scalar_type(forest.classes_[-1]))
-        self.layout_ = images.learn_layout()
+        with limit_threads(valid_jobs(self.n_jobs)):
+            layout = images.learn_layout()
+            images = replace(images, layout=layout)
+            trained = train(images, open_image, texture, self._cache, generator)
+        self.layout_ = layout
+        self.texture_ = texture
+        self.classes_ = trained.classes
+        self.scales_ = [tuple(scale) for scale in trained.scales]
+        self.standard_ = trained.standard
+        self.labeller_ = trained.labeller
         return self
 
     @property
@@ -128,7 +148,7 @@ class TextureSegmenter(ImageEstimator):
         list of (H, W) ndarray
             As `segment` gives them.
         """
-        return self._each(X, self._labels)
+        return self._each(X, "labels")
 
     def predict_proba(self, X: Images) -> list[Array]:
         """Return each pixel's probability for each of `classes_`.
@@ -142,7 +162,7 @@ class TextureSegmenter(ImageEstimator):
         list of (H, W, n_classes) float32 ndarray
             All 0 where a pixel does not count.
         """
-        return self._each(X, self._probabilities)
+        return self._each(X, "probabilities")
 
     def segment(
         self, image: ImageLike, *, mask: ArrayLike | None = None, out: Writable | None = None
@@ -165,7 +185,40 @@ class TextureSegmenter(ImageEstimator):
         """
         check_is_fitted(self)
         with open_raster(image, self, mask=mask) as raster:
-            return self._labels(raster).compute(out)
+            return self._map(raster, "labels").compute(out)
+
+    def score(self, X: Images, y: Iterable[ImageLike]) -> float:
+        """Return the mean intersection over union of the classes, pooled over the images.
+
+        Parameters
+        ----------
+        X : sequence of images or paths
+        y : sequence of (H, W) label images or paths
+            Pixels that are 0 here, or that do not count in the image, are left out.
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+        """
+        check_is_fitted(self)
+        images = replace(self.image_sequence(X), layout=self.layout_)
+        truths = _valid_label_images(y, len(images))
+
+        def compare(index: int) -> Overlap:
+            found = self._compute(images, index, "labels")
+            overlap = Overlap()
+            with open_labels(truths[index]) as labels:
+                overlap.add(valid_regions(labels[EVERYTHING], found.shape), found)
+            return overlap
+
+        pooled = Overlap()
+        with limit_threads(valid_jobs(self.n_jobs)):
+            for overlap in images.each("Scoring", compare):
+                pooled.update(overlap)
+        if not pooled.n_pixels:
+            raise ValueError("y has no labels: every one is 0, or lies on a missing pixel")
+        return pooled.mean_iou()
 
     def label_map(self, raster: Raster) -> BlockMap:
         """Prepare an (H, W, 2) float32 map: each pixel's position in `classes_`, and probability.
@@ -173,11 +226,11 @@ class TextureSegmenter(ImageEstimator):
         Both are NaN where a pixel does not count.
         """
         check_is_fitted(self)
-        return self._map(raster, _number_and_confidence, (2,), np.dtype(np.float32))
+        return self._map(raster, "numbers and confidence")
 
     def labels_of(self, numbers: Array) -> Array:
         """Turn the positions of `label_map` into the labels of `segment`."""
-        return _labels_of(self.classes_, numbers)
+        return labels_of(self.classes_, numbers)
 
     def evaluation_measure(self) -> Segmentation:
         """Return how `evaluate` measures it."""
@@ -185,71 +238,75 @@ class TextureSegmenter(ImageEstimator):
 
     def check_state(self) -> None:
         """Raise `ValueError` unless what has been loaded is whole. `load` calls this."""
-        valid_layout(self.layout_)
-        self.forest_.check_state()
+        bands = valid_layout(self.layout_).bands
+        classes = valid_stored_classes(self.classes_)
+        are_labels = classes.dtype.kind == "u" and (classes > np.insert(classes[:-1], 0, 0)).all()
+        if not are_labels or len(classes) > MOST_CLASSES:
+            raise ValueError("classes_ must be whole numbers above 0, in order")
+        if len(self.scales_) != len(bands or [0]):
+            raise ValueError("scales_ must have a scale for each band")
+        for scale in self.scales_:
+            valid_scale(*scale)
+        if not (
+            isinstance(self.standard_, Standard)
+            and isinstance(self.texture_, LocalDescriptor | None)
+            and isinstance(self.labeller_, DetailLabeller | RegionLabeller)
+        ):
+            raise ValueError("standard_, texture_ or labeller_ is of the wrong kind")
+        self.standard_.check(bands)
+        pixel = np.zeros((1, 1, self.standard_.n_planes), np.float32)
+        blank = describe_piece(pixel, 0, 0, self.texture_, [self.labeller_.kind])
+        self.labeller_.check(blank, len(classes))
 
-    def _labels(self, raster: Raster) -> BlockMap:
-        return self._map(raster, functools.partial(_best, self.classes_), (), self.classes_.dtype)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
 
-    def _probabilities(self, raster: Raster) -> BlockMap:
-        return self._map(raster, np.nan_to_num, self.classes_.shape, np.dtype(np.float32))
+    @cached_property
+    def _cache(self) -> FeatureCache:
+        return FeatureCache()
 
-    def _map(
-        self,
-        raster: Raster,
-        reduce: Callable[[Array], Array],
-        cell_shape: tuple[int, ...],
-        dtype: np.dtype,
-    ) -> BlockMap:
-        apply = functools.partial(_classify, self.forest_, reduce)
-        return pixel_map(raster, PixelRule(apply, _REACH, cell_shape, dtype), self.n_jobs)
+    def _texture_to_fit(self) -> LocalDescriptor | None:
+        """A copy of the descriptor, which later changes to the caller's cannot reach."""
+        if isinstance(self.features, LocalDescriptor):
+            return copy.deepcopy(self.features)
+        if not isinstance(self.features, str) or self.features != "default":
+            raise ValueError(
+                f"features must be 'default' or a LocalDescriptor, not {self.features!r}"
+            )
+        return None
 
-    def _each(self, X: Images, prepare: Callable[[Raster], BlockMap]) -> list[Array]:
-        check_is_fitted(self)
-        images = self.image_sequence(X)
-
-        def compute(index: int) -> Array:
-            with open_raster(images.items[images.positions[index]], self) as raster:  # type: ignore
-                return np.asarray(prepare(raster).compute())
-
-        return images.each("Segmenting", compute)
-
-
-def _features(planes: Planes) -> Array:
-    greys = np.dstack([plane.grey() * gain(plane) for plane in planes])
-    counts = ~np.isnan(greys).any(axis=2, keepdims=True)
-    values = np.where(counts, greys, 0)
-    features = []
-    for side in _WINDOWS:
-        area, total, squares = (
-            uniform_filter(plane, side, mode="constant", axes=(0, 1))
-            for plane in (counts.astype(float), values, values**2)
+    def _map(self, raster: Raster, output: Output) -> BlockMap:
+        with limit_threads(valid_jobs(self.n_jobs)):
+            scales = [Scale._make(scale) for scale in self.scales_]
+            check_scale(raster.pieces(), scales, subject="the image ")
+            units = self.standard_.units_for(raster.sample(), self.layout_.bands is None)
+        labeller = PieceLabeller(
+            self.classes_, self.standard_, units, self.texture_, self.labeller_, self._cache, output
         )
-        mean = total / np.where(counts, area, np.nan)
-        features += [mean, squares / np.where(counts, area, np.nan) - mean**2]
-    return np.dstack(features).astype(np.float32)
+        return pixel_map(raster, labeller.rule(), self.n_jobs)
+
+    def _compute(self, images: ImageSequence, index: int, output: Output) -> Array:
+        with open_item(images, index) as raster:
+            return np.asanyarray(self._map(raster, output).compute())
+
+    def _each(self, X: Images, output: Output) -> list[Array]:
+        check_is_fitted(self)
+        images = replace(self.image_sequence(X), layout=self.layout_)
+        with limit_threads(valid_jobs(self.n_jobs)):
+            return images.each("Segmenting", lambda index: self._compute(images, index, output))
 
 
-def _classify(
-    forest: RandomForest, reduce: Callable[[Array], Array], piece: Planes, box: Box
-) -> Array:
-    features = _features(piece)[box]
-    counts = ~np.isnan(features[..., 0])
-    probabilities = np.full((*counts.shape, len(forest.classes_)), np.nan, np.float32)
-    if counts.any():
-        probabilities[counts] = forest.predict_proba(features[counts])
-    return reduce(probabilities)
-
-
-def _number_and_confidence(probabilities: Array) -> Array:
-    confidence = probabilities.max(axis=2)
-    numbers = np.where(np.isnan(confidence), np.nan, probabilities.argmax(axis=2))
-    return np.dstack([numbers, confidence]).astype(np.float32)
-
-
-def _best(classes: Array, probabilities: Array) -> Array:
-    return _labels_of(classes, _number_and_confidence(probabilities)[..., 0])
-
-
-def _labels_of(classes: Array, numbers: Array) -> Array:
-    return np.insert(classes, 0, 0)[np.nan_to_num(numbers + 1).astype(np.intp)]
+def _valid_label_images(y: object, n_images: int) -> list[ImageLike]:
+    if not n_images:
+        raise ValueError("X has no images")
+    is_one_image = getattr(y, "ndim", 1) == 2 and y.dtype.kind not in "OUT"  # type: ignore
+    if is_path(y) or is_one_image:
+        raise ValueError("y is one label image, not one for each image: pass [labels]")
+    if not isinstance(y, Iterable):
+        raise ValueError(f"y must be a sequence of label images or paths, not {type(y).__name__}")
+    labels = list(y)
+    if len(labels) != n_images:
+        raise ValueError(f"X has {n_images} images, but y has {len(labels)} label images")
+    return labels

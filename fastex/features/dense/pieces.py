@@ -1,0 +1,109 @@
+"""The dense features of a piece of an image. None depends on how the image is cut."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ...image.checked import CheckedImage
+from ...local.cell_maps import CellMap, lay_on_cells, side_by_side
+from ...local.descriptor import LocalDescriptor
+from ...local.strips import Strip, StripPlace
+from ...typing import Array
+from .descriptors import (
+    ALIGNMENT,
+    COARSEST,
+    Curvatures,
+    EdgeCells,
+    ToneCells,
+    padded_to_cells,
+    without_orientation,
+)
+
+type Kind = Literal["oriented", "pooled"]
+
+FINEST = 1  # The octave of the narrowest cells.
+ORIENTED = 3  # That of the oriented features: narrower cells are too noisy for a linear model.
+ORIENTED_REACH = 40  # In pixels: from a cell, to the furthest pixel that its features depend on.
+POOLED_REACH = 4 * ALIGNMENT
+
+_EDGES = [EdgeCells(octave) for octave in range(ORIENTED)]
+_TONES = ToneCells(0)
+_CURVATURES = [Curvatures(octave) for octave in range(FINEST, COARSEST + 1)]
+_FINEST_EDGES = 2  # In narrower cells they add little, and take most of the memory.
+# Other descriptors expect about 0 to 1, which then spans three deviations either way.
+_MIDDLE_GREY = np.float32(1 / 2)
+_DEVIATION = np.float32(1 / 6)
+
+
+class DenseFeatures(NamedTuple):
+    """Maps that cover a piece, and run on past it to a whole number of the widest cells."""
+
+    planes: Array  # (H, W, n_planes) float32, with NaN where a pixel does not count.
+    oriented: list[CellMap]  # One map at the octave `ORIENTED`, if it was asked for.
+    pooled: list[CellMap]  # One for each octave from `FINEST`, likewise. A turn leaves them alone.
+
+    @property
+    def nbytes(self) -> int:
+        return self.planes.nbytes + sum(one.values.nbytes for one in self.oriented + self.pooled)
+
+
+def extra_reach(texture: LocalDescriptor | None) -> int:
+    """How much further than the usual features those of this descriptor read."""
+    return 0 if texture is None else texture.span + texture.margin
+
+
+def describe_piece(
+    planes: Array, top: int, left: int, texture: LocalDescriptor | None, kinds: Collection[Kind]
+) -> DenseFeatures:
+    """Describe standardised (H, W, n_planes) that start at multiples of `ALIGNMENT`.
+
+    `texture` takes the place of `EdgeCells`.
+    """
+    planes = padded_to_cells(planes, least_side=max(2 * extra_reach(texture), 1))
+    height, width, n_planes = planes.shape
+    rows = range(top, top + height)
+    cols = range(left, left + width)
+    # A fixed area, since a descriptor may space its patches by it.
+    place = StripPlace(rows, cols, own_rows=None, area=2**18)
+
+    oriented = []
+    pooled = defaultdict(list)
+    for number in range(n_planes):
+        plane = np.ascontiguousarray(planes[..., number])
+        for kind, found in _maps(plane, place, texture, kinds):
+            if kind == "oriented":
+                oriented.append(found)
+            else:
+                pooled[found.octave].append(found)
+    by_octave = [side_by_side(pooled.pop(octave)) for octave in sorted(pooled)]
+    return DenseFeatures(planes, [side_by_side(oriented)] if oriented else [], by_octave)
+
+
+def _maps(
+    plane: Array, place: StripPlace, texture: LocalDescriptor | None, kinds: Collection[Kind]
+) -> Iterator[tuple[Kind, CellMap]]:
+    """Yield one plane's maps of these kinds."""
+    strip = Strip(CheckedImage(plane, mask=None), place, span=ALIGNMENT)
+    sources: list[tuple[LocalDescriptor, Strip]] = [(_TONES, strip)]
+    if texture is None:
+        sources += [(descriptor, strip) for descriptor in _EDGES]
+    else:
+        picture = CheckedImage(plane * _DEVIATION + _MIDDLE_GREY, mask=None)
+        sources.append((texture, Strip(picture, place, texture.span)))
+
+    widest = COARSEST if "pooled" in kinds else ORIENTED
+    for descriptor, source in sources:
+        for finest in lay_on_cells(descriptor.describe(source), place, ORIENTED):
+            for found in finest.pooled(FINEST).up_to(widest):
+                if "oriented" in kinds and found.octave == ORIENTED:
+                    yield "oriented", found
+                if "pooled" in kinds and descriptor not in _EDGES:
+                    yield "pooled", found
+                elif "pooled" in kinds and found.octave >= _FINEST_EDGES:
+                    yield "pooled", without_orientation(found)
+
+    for curvatures in _CURVATURES if "pooled" in kinds else []:
+        (found,) = lay_on_cells(curvatures.describe(strip), place, COARSEST)
+        yield "pooled", found

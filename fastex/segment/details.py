@@ -1,0 +1,80 @@
+"""Labelling phases, particles and needles: extremely randomised trees, lightly smoothed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import valid_int
+from ..classify.trees import Trees
+from ..features.dense.pieces import FINEST, POOLED_REACH, DenseFeatures, Kind
+from ..io.source import Box
+from ..kernels.runtime import map_ranges
+from ..local.cell_maps import CellMap, read_cells
+from ..maps.pixel_map import Reach
+from ..typing import Array
+from . import smoothing
+
+_TILE = 8  # The side of a square of cells that goes down the trees as one packet.
+_STRENGTH = 0.7  # Of the smoothing: enough for specks, and too little to erase a particle.
+_MOST_UNSMOOTHED = 2  # Octaves. So few are chosen only when they make next to no specks.
+
+
+class DetailLabeller(NamedTuple):
+    """Trees that read the pooled features of the first `n_octaves`."""
+
+    trees: Trees
+    n_octaves: int
+    n_classes: int
+
+    @property
+    def kind(self) -> Kind:
+        return "pooled"
+
+    @property
+    def reach(self) -> int:
+        """In pixels."""
+        return POOLED_REACH + self._smoothing_reach
+
+    @property
+    def octave(self) -> int:
+        return FINEST
+
+    def label_cells(self, features: DenseFeatures, guide: CellMap, box: Box) -> Array:
+        """Each cell's (n_classes, rows, cols) probabilities. Only those round `box` are needed."""
+        maps = features.pooled[: self.n_octaves]
+        out = np.zeros((self.n_classes, *guide.values.shape[:2]), np.float32)
+        needed = Reach(self._smoothing_reach, _TILE << FINEST).around(box)
+        rows, cols = (
+            range(side)[span.start >> FINEST : span.stop >> FINEST]
+            for side, span in zip(out.shape[1:], needed, strict=True)
+        )
+        # The cells of a strip of tiles, tile by tile.
+        tiles, down, across = np.indices((len(cols) // _TILE, _TILE, _TILE)).reshape(3, -1)
+        across += cols.start + tiles * _TILE
+
+        def label_strip(start: int, stop: int) -> None:
+            top = rows[start]
+            vectors = read_cells(maps, FINEST, top + down, across)
+            found = self.trees.probabilities_of_neighbours(vectors, self.n_classes)
+            by_row = found.reshape(self.n_classes, -1, _TILE, _TILE).swapaxes(1, 2)
+            strip = out[:, top : top + _TILE, cols.start : cols.stop]
+            strip[...] = by_row.reshape(strip.shape)
+
+        map_ranges(label_strip, len(rows), _TILE)
+        return smoothing.Smoother(guide).overrule(out, _STRENGTH) if self._is_smoothed else out
+
+    @property
+    def _is_smoothed(self) -> bool:
+        return self.n_octaves > _MOST_UNSMOOTHED
+
+    @property
+    def _smoothing_reach(self) -> int:
+        """In pixels. Without smoothing, a pixel still reads the next cell."""
+        return (smoothing.REACH if self._is_smoothed else 1) << FINEST
+
+    def check(self, blank: DenseFeatures, n_classes: int) -> None:
+        n_octaves = valid_int("n_octaves", self.n_octaves, 1, len(blank.pooled))
+        valid_int("n_classes", self.n_classes, n_classes, n_classes)
+        if not isinstance(self.trees, Trees):
+            raise ValueError("the labeller has no trees")
+        self.trees.check(sum(one.depth for one in blank.pooled[:n_octaves]), n_classes)

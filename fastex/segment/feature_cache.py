@@ -1,0 +1,58 @@
+"""Keeping the features of the last training images, for fitting again after another stroke."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable
+
+from ..features.dense.pieces import DenseFeatures, Kind, describe_piece
+from ..io.source import Box
+from ..local.descriptor import LocalDescriptor
+from ..typing import Array
+
+_MOST_BYTES = 2**27  # Four grey images of 1024².
+
+
+class FeatureCache:
+    """Features by a digest of the pixels, so an array or file that has changed is never stale.
+
+    It is safe in threads. A copy or a pickle of it is empty.
+    """
+
+    def __init__(self) -> None:
+        self._entries: OrderedDict[Hashable, DenseFeatures] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return FeatureCache, ()
+
+    def for_training(
+        self, planes: Array, place: Box, texture: LocalDescriptor | None
+    ) -> DenseFeatures:
+        """Every kind of feature. They are kept, in place of those that were used longest ago."""
+        key = _key(planes, place, texture)
+        features = self._entries.get(key) or _describe(planes, place, texture, "oriented", "pooled")
+        with self._lock:
+            self._entries[key] = features
+            self._entries.move_to_end(key)
+            while sum(entry.nbytes for entry in self._entries.values()) > _MOST_BYTES:
+                self._entries.popitem(last=False)
+        return features
+
+    def for_labelling(
+        self, planes: Array, place: Box, texture: LocalDescriptor | None, kind: Kind
+    ) -> DenseFeatures:
+        """At least this kind. Nothing new is kept."""
+        found = self._entries.get(_key(planes, place, texture)) if self._entries else None
+        return found or _describe(planes, place, texture, kind)
+
+
+def _key(planes: Array, place: Box, texture: LocalDescriptor | None) -> Hashable:
+    corner = place[0].start, place[1].start
+    return planes.shape, corner, hashlib.sha256(planes).digest(), texture
+
+
+def _describe(
+    planes: Array, place: Box, texture: LocalDescriptor | None, *kinds: Kind
+) -> DenseFeatures:
+    return describe_piece(planes, place[0].start, place[1].start, texture, kinds)

@@ -1,0 +1,128 @@
+"""Finding the strokes on a training image, and reading only the pieces round them."""
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from ..evaluation.overlap import count_labels
+from ..features.dense.descriptors import ALIGNMENT
+from ..features.dense.pieces import POOLED_REACH
+from ..image.checked import Planes
+from ..image.pixels import valid_pixels
+from ..io.labels.images import LabelImage, valid_regions
+from ..io.reading import open_source
+from ..io.source import Box, ImageError
+from ..maps.block_map import box_within, split_box
+from ..maps.pixel_map import Reach
+from ..progress import stage
+from ..streaming.raster import Raster
+from ..typing import Array, ImageLike
+
+MOST_CLASSES = 255
+
+_WHOLE_VALUES = 1536**2  # An image with no more, over all its planes, is one piece.
+_TILE_SIDE = 512
+_MOST_TILES = 128  # Of one image. Only a full mask has more, and then they are a fair sample.
+_SNAP = 2 * ALIGNMENT  # Pieces start and end at multiples of this, so a longer stroke often fits.
+
+
+class Piece(NamedTuple):
+    """Part of a training image."""
+
+    planes: Planes
+    place: Box  # In the image.
+    labels: Array  # 0 where a pixel is unlabelled, or does not count.
+    own: Box  # Within the piece: the labels that belong to no other.
+
+    def own_pixels(self) -> tuple[Array, Array, Array]:
+        """The rows and columns in the piece, and the labels, of its own labelled pixels."""
+        rows, cols = np.nonzero(self.labels[self.own])
+        rows += self.own[0].start
+        cols += self.own[1].start
+        return rows, cols, self.labels[rows, cols]
+
+
+class DrawnImage:
+    """An open training image, and its open label image."""
+
+    def __init__(self, raster: Raster, labels: LabelImage, extra_reach: int) -> None:
+        if labels.shape != raster.shape:
+            raise ImageError(f"labels have shape {labels.shape}, but the image has {raster.shape}")
+        self._raster = raster
+        self._labels = labels
+        self._reach = Reach(POOLED_REACH + extra_reach, ALIGNMENT)
+
+    def find_strokes(self) -> list[Box]:
+        """Boxes that hold the strokes, or enough of a full mask. Only the labels are read."""
+        height, width = self._raster.shape
+        whole = slice(0, height), slice(0, width)
+        n_planes = len(self._raster.layout.bands or [0])
+        if height * width * n_planes <= _WHOLE_VALUES:
+            return [whole] if height and width else []
+
+        boxes = []
+        classes_of_boxes = []
+        classes: set[int] = set()
+        tiles = split_box(whole, (_TILE_SIDE, _TILE_SIDE))
+        with stage("Scanning labels", len(tiles)) as advance:
+            for tile in tiles:
+                labels = self._labels[tile]
+                is_drawn = labels != 0
+                if is_drawn.any():
+                    boxes.append(_tightened(tile, is_drawn))
+                    classes_of_boxes.append(count_labels(labels[is_drawn]).keys())
+                    classes.update(classes_of_boxes[-1])
+                    check_class_count(len(classes))
+                advance(1)
+        chosen = in_turns(classes_of_boxes)[: max(_MOST_TILES, len(classes))]
+        return [boxes[index] for index in sorted(chosen)]
+
+    def read(self, box: Box) -> Piece:
+        """The piece round one of those boxes."""
+        place = self._reach.around(box)
+        planes = self._raster.read(*place)
+        labels = valid_regions(self._labels[place], planes.shape)
+        if labels.min() < 0:
+            raise ImageError(f"labels must be 0 for unlabelled or above, not {labels.min()}")
+        for plane in planes:
+            valid = valid_pixels(plane, 0, planes.shape[0])
+            if valid is not None:
+                labels = labels * valid
+        return Piece(planes, place, labels, own=box_within(box, place))
+
+
+@contextmanager
+def open_labels(labels: ImageLike) -> Iterator[LabelImage]:
+    with open_source(labels, in_pieces=True, as_labels=True) as source:
+        yield LabelImage(source)
+
+
+def check_class_count(count: int) -> None:
+    if count > MOST_CLASSES:
+        raise ImageError(
+            f"labels have over {MOST_CLASSES} values: give each class one, and not each object"
+        )
+
+
+def _tightened(tile: Box, is_drawn: Array) -> Box:
+    def along(span: slice, is_used: Array) -> slice:
+        used = span.start + np.flatnonzero(is_used)
+        first = int(used[0])
+        end = int(used[-1]) + 1
+        return slice(first - first % _SNAP, min(end + -end % _SNAP, span.stop))
+
+    return along(tile[0], is_drawn.any(axis=1)), along(tile[1], is_drawn.any(axis=0))
+
+
+def in_turns(classes_of_pieces: Sequence[Collection[int]]) -> list[int]:
+    """Shuffle the numbers of some pieces. Each class takes its turn, so the first few have all."""
+    queues: dict[int, list[int]] = {}
+    for index in np.random.default_rng(0).permutation(len(classes_of_pieces)).tolist():
+        for label in classes_of_pieces[index]:
+            queues.setdefault(label, []).append(index)
+    rarest_first = sorted(queues.values(), key=len)
+    turns = itertools.chain.from_iterable(itertools.zip_longest(*rarest_first))
+    return [index for index in dict.fromkeys(turns) if index is not None]

@@ -1,0 +1,185 @@
+"""Training, in two passes over the pieces round the strokes: for their units, then for samples."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+import numpy as np
+
+from ..evaluation.overlap import count_labels
+from ..features.dense.exposure import Standard, Survey, learn_standard, plane_means, survey
+from ..features.dense.pieces import DenseFeatures
+from ..intensity.scale import Peak, Scale, peak, training_scale
+from ..io.source import Box
+from ..local.cell_maps import CellMap
+from ..local.descriptor import LocalDescriptor
+from ..streaming.sequences import ImageSequence
+from ..typing import Array
+from . import regions
+from .choosing import Labeller, choose_labeller
+from .feature_cache import FeatureCache
+from .regions import Canvas
+from .samples import Samples, draw_samples, sampling_rates
+from .smoothing import Smoother
+from .strokes import DrawnImage, Piece, check_class_count, in_turns
+
+type Opener = Callable[[int], AbstractContextManager[DrawnImage]]  # Of each training image.
+
+_CANVAS_VALUES = 2**22  # Pixels times planes, of the pieces on which regions are tried and grown.
+_HELD_BYTES = 2**26  # Of pixels and labels that wait between the passes. Others are read again.
+_MEAN_PIXELS = 1024  # Of a class in a piece: enough to give its mean.
+
+
+class Trained(NamedTuple):
+    classes: Array
+    scales: list[Scale]  # Of each band.
+    standard: Standard
+    labeller: Labeller
+
+
+class _Outline(NamedTuple):
+    """What is remembered of one piece."""
+
+    box: Box  # Of its own labels.
+    n_pixels: int
+    areas: Counter[int]  # Of each class.
+
+
+class _FirstLook(NamedTuple):
+    """What the first pass finds in an image that has strokes."""
+
+    position: int  # Among the training images.
+    outlines: list[_Outline]
+    held: list[Piece]  # Empty if they did not fit.
+    class_means: dict[int, Array]
+    survey: Survey
+    peaks: list[Peak]  # Of each band.
+
+
+def train(
+    images: ImageSequence,
+    open_image: Opener,
+    texture: LocalDescriptor | None,
+    cache: FeatureCache,
+    generator: np.random.Generator,
+) -> Trained:
+    """Learn all that a segmenter needs. `images` has its layout."""
+    assert images.layout is not None
+    is_picture = images.layout.bands is None
+
+    def look_at(index: int) -> _FirstLook | None:
+        with open_image(index) as image:
+            return _first_look(image, index, is_picture, _HELD_BYTES // len(images))
+
+    looks = [look for look in images.each("Finding strokes", look_at) if look]
+    outlines = [outline for look in looks for outline in look.outlines]
+    areas = sum((outline.areas for outline in outlines), Counter[int]())
+    classes = _valid_classes(areas)
+    drawn_on = images[[look.position for look in looks]]
+    peaks_by_band = zip(*[look.peaks for look in looks], strict=True)
+    scales = [training_scale(drawn_on, peaks) for peaks in peaks_by_band]
+    surveys = [look.survey for look in looks]
+    standard, units = learn_standard(surveys, [look.class_means for look in looks])
+
+    rates = sampling_rates(areas, classes)
+    firsts = [0, *itertools.accumulate(len(look.outlines) for look in looks)]
+    generators = generator.spawn(len(outlines))
+    on_canvas = _choose_canvases(outlines, standard.n_planes)
+    canvases: dict[int, Canvas] = {}
+    depths: list[int] = []
+
+    def sample(position: int) -> Samples:
+        parts = []
+        pieces = _pieces(looks[position], open_image)
+        for number, piece in enumerate(pieces, firsts[position]):
+            planes = standard.standardise(piece.planes, units[position])
+            features = cache.for_training(planes, piece.place, texture)
+            parts.append(draw_samples(piece, number, features, classes, rates, generators[number]))
+            depths[:] = [one.depth for one in features.pooled]
+            if number in on_canvas:
+                canvases[number] = _canvas(piece, features, classes)
+        return Samples.joined(parts)
+
+    samples = Samples.joined(drawn_on.each("Describing strokes", sample))
+    labeller = choose_labeller(samples, dict(sorted(canvases.items())), depths, generator)
+    return Trained(classes, scales, standard, labeller)
+
+
+def _first_look(image: DrawnImage, index: int, is_picture: bool, room: int) -> _FirstLook | None:
+    outlines = []
+    held: list[Piece] = []
+    areas = Counter[int]()
+    sums: dict[int, Array] = {}
+    surveys = []
+    peaks = []
+    for box in image.find_strokes():
+        piece = image.read(box)
+        rows, cols, labels = piece.own_pixels()
+        if not len(labels):
+            continue
+        own_areas = count_labels(labels)
+        areas += own_areas
+        check_class_count(len(areas))
+        for label, area in own_areas.items():
+            some = np.flatnonzero(labels == label)[:: area // _MEAN_PIXELS + 1]
+            mean = plane_means(piece.planes, rows[some], cols[some], is_picture)
+            sums[label] = sums.get(label, 0) + area * mean
+        outlines.append(_Outline(box, piece.labels.size, own_areas))
+        surveys.append(survey([piece.planes], is_picture) or _of_strokes(piece, is_picture))
+        peaks.append([peak(plane) for plane in piece.planes])
+        room -= piece.labels.nbytes + sum(plane.array.nbytes for plane in piece.planes)
+        held = [*held, piece] if room >= 0 else []
+    if not outlines:
+        return None
+    means = {label: sums[label] / areas[label] for label in areas}
+    brightest = [max(of_band, key=lambda one: one.size) for of_band in zip(*peaks, strict=True)]
+    return _FirstLook(index, outlines, held, means, Survey.joined(surveys), brightest)
+
+
+def _of_strokes(piece: Piece, is_picture: bool) -> Survey:
+    """Survey the strokes themselves, where so few pixels count that no window found any."""
+    rows, cols, _ = piece.own_pixels()
+    found = survey([piece.planes.crop(rows[None], cols[None])], is_picture)
+    assert found is not None
+    return found
+
+
+def _pieces(look: _FirstLook, open_image: Opener) -> Iterator[Piece]:
+    if look.held:
+        yield from look.held
+        return
+    with open_image(look.position) as image:
+        yield from (image.read(outline.box) for outline in look.outlines)
+
+
+def _valid_classes(areas: Counter[int]) -> Array:
+    if not areas:
+        raise ValueError("y has no strokes: every label is 0, or lies on a missing pixel")
+    if len(areas) == 1:
+        raise ValueError(
+            f"y has strokes of only one class, {min(areas)}: draw at least two, and give the "
+            "background a value of its own, since 0 is unlabelled"
+        )
+    check_class_count(len(areas))
+    return np.array(sorted(areas), np.min_scalar_type(max(areas)))
+
+
+def _choose_canvases(outlines: Sequence[_Outline], n_planes: int) -> set[int]:
+    """The numbers of as many pieces as fit, and at least one."""
+    order = in_turns([outline.areas for outline in outlines])
+    totals = np.cumsum([outlines[number].n_pixels * n_planes for number in order])
+    n_fitting = int(np.count_nonzero(totals <= _CANVAS_VALUES))
+    return set(order[: max(n_fitting, 1)])
+
+
+def _canvas(piece: Piece, features: DenseFeatures, classes: Array) -> Canvas:
+    guide = CellMap(features.planes, octave=0).pooled(regions.OCTAVE)
+    rows, cols = np.nonzero(piece.labels)
+    labels = piece.labels[rows, cols]
+    is_known = np.isin(labels, classes)  # Its surroundings may have a class that was not sampled.
+    strokes = np.zeros(guide.values.shape[:2], np.uint8)
+    cells = rows[is_known] >> regions.OCTAVE, cols[is_known] >> regions.OCTAVE
+    strokes[cells] = classes.searchsorted(labels[is_known]) + 1
+    return Canvas(features.oriented[0], Smoother(guide), strokes)
