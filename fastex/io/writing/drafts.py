@@ -32,20 +32,29 @@ def locked(path: FilePath, on_wait: Callable[[], None] = lambda: None) -> Iterat
         yield
         return
 
+    is_held = False  # The lock knows that only on this thread, and a signal comes on the main one.
+
     def remove_file() -> None:
-        if lock.is_locked:  # A waiter that has the old file open sees that it has gone.
-            with suppress(OSError):
-                lock_path.unlink()
-            lock.release()
+        nonlocal is_held
+        with uninterrupted():
+            if is_held or lock.is_locked:
+                is_held = False
+                with suppress(
+                    OSError
+                ):  # A waiter that has the old file open sees that it has gone.
+                    lock_path.unlink()
+                lock.release()
 
     with _named_errors(path), cleaning_up(remove_file):
         lock_path.parent.stat()  # Or the lock would create a missing folder.
         try:
             with uninterrupted():
                 lock.acquire(blocking=False)
+                is_held = True
         except filelock.Timeout:
             on_wait()
             lock.acquire()
+            is_held = True
         yield
 
 
@@ -58,7 +67,8 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     draft = _beside(target, "part")
     with locked(path), cleaning_up(lambda: _remove(draft)):
         _remove(draft)
-        raw = _CheckedFile(draft, mode="x")
+        with uninterrupted():  # Or another thread could make its draft after the cleaning up.
+            raw = _CheckedFile(draft, mode="x")
         with io.BufferedWriter(raw) as file:
             if target.exists():
                 with suppress(OSError):  # Some file systems have no modes.

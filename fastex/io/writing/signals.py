@@ -63,7 +63,7 @@ def _clean_up_and_die(number: int, _: FrameType | None) -> None:
         _main_steps[-1].append(number)
         return
     _step.acquire()  # And never released, so that no thread starts another.
-    for cleanup in reversed(_cleanups):
+    for cleanup in _cleanups[::-1]:  # A copy, since other threads still change the list.
         with suppress(OSError):
             cleanup()
     signal.signal(number, signal.SIG_DFL)
