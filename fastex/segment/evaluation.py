@@ -1,7 +1,7 @@
 """Measuring how well a segmenter's labels overlap the true ones."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,19 +12,19 @@ from ..checks import valid_jobs
 from ..evaluation.measure import Dataset, Measure, Run
 from ..evaluation.overlap import Overlap
 from ..evaluation.splits import NamedSplits, Split, SplitOptions, make_splits, without_copies
-from ..io.labels import read_labels, valid_regions
-from ..io.reading import is_path
-from ..io.source import ImageError
+from ..io.labels import valid_regions
+from ..io.source import EVERYTHING, ImageError
 from ..kernels.runtime import limit_threads
 from ..maps.preparing import open_raster
 from ..progress import stage
 from ..typing import Array, ImageLike
+from .strokes import open_labels, valid_label_images
 from .summary import Worst, summarise
 
 if TYPE_CHECKING:
     from .segmenter import TextureSegmenter
 
-type _LabelImages = list[ImageLike | None]  # One for each image, or None where it has none.
+type _LabelImages = Sequence[ImageLike | None]  # One for each image, or None where it has none.
 
 
 class _Tested(NamedTuple):
@@ -45,7 +45,7 @@ class Segmentation(Measure):
         self._hardest: Worst[Bunch] = Worst()
 
     def image_labels(self, y: object, n_images: int) -> Array:
-        self._truths = _valid_label_images("y", y, n_images)
+        self._truths = valid_label_images("y", y, n_images)
         return np.zeros(n_images, int)  # An image has no one class, so all are dealt out alike.
 
     def splits(
@@ -133,7 +133,9 @@ class Segmentation(Measure):
         )
 
     def _test(self, model: TextureSegmenter, dataset: Dataset, position: int) -> _Tested:
-        truth = _as_labels(self._truths[position])
+        given = self._truths[position]
+        assert given is not None  # Only images that have true labels are tested.
+        truth = _as_labels(given)
         overlap = Overlap()
         with open_raster(dataset.images.item(position), model) as raster:
             if truth.shape != raster.shape:
@@ -156,20 +158,9 @@ class Segmentation(Measure):
         return _Tested(position, overlap)
 
 
-def _valid_label_images(name: str, given: object, n_images: int) -> _LabelImages:
-    if is_path(given) or not isinstance(given, Iterable):
-        raise ValueError(f"{name} must be a sequence, with a label image or path for each image")
-    label_images = list(given)
-    if len(label_images) != n_images:
-        raise ValueError(
-            f"X has {n_images} images, but {name} has {len(label_images)} label images"
-        )
-    return label_images
-
-
 def _drawn_scribbles(dataset: Dataset, truths: _LabelImages) -> _LabelImages:
     """Each image's scribbles, or None if they are blank, as a tool saves an untouched layer."""
-    scribbles = _valid_label_images("scribbles", dataset.scribbles, len(dataset.images))
+    scribbles = valid_label_images("scribbles", dataset.scribbles, len(dataset.images))
 
     def classes_in(index: int) -> tuple[set[int], set[int]]:
         return _classes(scribbles[index]), _classes(truths[index])
@@ -187,13 +178,9 @@ def _drawn_scribbles(dataset: Dataset, truths: _LabelImages) -> _LabelImages:
     return [strokes if classes else None for strokes, classes in zip(scribbles, drawn, strict=True)]
 
 
-def _as_labels(given: ImageLike | None) -> Array:
-    if is_path(given):
-        return read_labels(given)
-    labels = np.asanyarray(given)
-    if labels.ndim != 2:
-        raise ImageError(f"has labels of shape {labels.shape}, but a label image is (H, W)")
-    return valid_regions(labels, labels.shape)
+def _as_labels(given: ImageLike) -> Array:
+    with open_labels(given) as labels:
+        return valid_regions(labels[EVERYTHING], labels.shape)
 
 
 def _classes(given: ImageLike | None) -> set[int]:

@@ -21,7 +21,6 @@ from ..intensity.mismatch import check_scale
 from ..intensity.scale import Scale, valid_scale
 from ..io.bands import Layout, valid_layout
 from ..io.labels import valid_regions
-from ..io.reading import is_path
 from ..io.source import EVERYTHING
 from ..kernels.runtime import limit_threads
 from ..local.descriptor import LocalDescriptor
@@ -36,7 +35,7 @@ from .evaluation import Segmentation
 from .feature_cache import FeatureCache
 from .labelling import Output, PieceLabeller, labels_of
 from .regions import RegionLabeller
-from .strokes import MOST_CLASSES, DrawnImage, open_labels
+from .strokes import MOST_CLASSES, DrawnImage, open_labels, valid_label_images
 from .training import train
 
 
@@ -110,7 +109,7 @@ class TextureSegmenter(ImageEstimator):
         self
         """
         images = self.image_sequence(X)
-        strokes = _valid_label_images(y, len(images))
+        strokes = valid_label_images("y", y, len(images))
         texture = self._texture_to_fit()
         generator = valid_generator(self.random_state)
 
@@ -203,7 +202,7 @@ class TextureSegmenter(ImageEstimator):
         """
         check_is_fitted(self)
         images = replace(self.image_sequence(X), layout=self.layout_)
-        truths = _valid_label_images(y, len(images))
+        truths = valid_label_images("y", y, len(images))
 
         def compare(index: int) -> Overlap:
             found = self._compute(images, index, "labels")
@@ -296,17 +295,3 @@ class TextureSegmenter(ImageEstimator):
         images = replace(self.image_sequence(X), layout=self.layout_)
         with limit_threads(valid_jobs(self.n_jobs)):
             return images.each("Segmenting", lambda index: self._compute(images, index, output))
-
-
-def _valid_label_images(y: object, n_images: int) -> list[ImageLike]:
-    if not n_images:
-        raise ValueError("X has no images")
-    is_one_image = getattr(y, "ndim", 1) == 2 and y.dtype.kind not in "OUT"  # type: ignore
-    if is_path(y) or is_one_image:
-        raise ValueError("y is one label image, not one for each image: pass [labels]")
-    if not isinstance(y, Iterable):
-        raise ValueError(f"y must be a sequence of label images or paths, not {type(y).__name__}")
-    labels = list(y)
-    if len(labels) != n_images:
-        raise ValueError(f"X has {n_images} images, but y has {len(labels)} label images")
-    return labels

@@ -1,7 +1,7 @@
 """Finding the strokes on a training image, and reading only the pieces round them."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from ..features.dense.pieces import POOLED_REACH
 from ..image.checked import Planes
 from ..image.pixels import valid_pixels
 from ..io.labels.images import LabelImage, valid_regions
-from ..io.reading import open_source
+from ..io.reading import is_path, open_source
 from ..io.source import Box, ImageError
 from ..maps.block_map import box_within, split_box
 from ..maps.pixel_map import Reach
@@ -98,6 +98,23 @@ class DrawnImage:
 def open_labels(labels: ImageLike) -> Iterator[LabelImage]:
     with open_source(labels, in_pieces=True, as_labels=True) as source:
         yield LabelImage(source)
+
+
+def valid_label_images(name: str, given: object, n_images: int) -> list[ImageLike]:
+    """Check for one label image or path to each image. They are checked as they are read."""
+    if not n_images:
+        raise ValueError("X has no images")
+    is_one_image = getattr(given, "ndim", 1) == 2 and given.dtype.kind not in "OUT"  # type: ignore
+    if is_path(given) or is_one_image:
+        raise ValueError(f"{name} is one label image, not one for each image: pass [labels]")
+    if not isinstance(given, Iterable):
+        raise ValueError(
+            f"{name} must be a sequence of label images or paths, not {type(given).__name__}"
+        )
+    labels = list(given)
+    if len(labels) != n_images:
+        raise ValueError(f"X has {n_images} images, but {name} has {len(labels)} label images")
+    return labels
 
 
 def check_class_count(count: int) -> None:

@@ -76,7 +76,7 @@ def test_without_scribbles_there_are_folds_that_keep_copies_together():
     ("y", "options", "message"),
     [
         (TRUTHS[:1], {}, "X has 2 images, but y has 1"),
-        ("labels.png", {}, "y must be a sequence"),
+        ("labels.png", {}, "y is one label image"),
         ([TRUTHS[0], None], {}, r"y\[1\] is missing"),
         ([None, None], {"scribbles": STROKES[:2]}, "no image has true labels"),
         (TRUTHS[:2], {"scribbles": [None, 0 * STROKES[0]]}, "no strokes"),

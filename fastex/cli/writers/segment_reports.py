@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import Bunch
 
-from ...io.labels import LabelImage
-from ...io.reading import open_source
 from ...kernels.runtime import map_ranges
 from ...maps.drawing.labels import Palette, reduced_strokes, with_doubt, with_labels, with_strokes
 from ...maps.drawing.pictures import sparse_picture
 from ...maps.preparing import open_raster
 from ...segment.segmenter import TextureSegmenter
+from ...segment.strokes import open_labels
 from ...segment.summary import MOST_PREVIEWS, Preview, preview_skip
 from ...typing import Array
 from ..overwriting import EVALUATION_MARK, PREDICTION_MARK, TRAINING_MARK
@@ -136,8 +135,8 @@ def _panels(example: Example, model: TextureSegmenter, palette: Palette) -> dict
         picture = sparse_picture(raster, skip)
     panels = {"image": picture}
     if example.strokes is not None:
-        with open_source(example.strokes, in_pieces=True, as_labels=True) as source:
-            strokes = reduced_strokes(LabelImage(source), skip)
+        with open_labels(example.strokes) as labels:
+            strokes = reduced_strokes(labels, skip)
         panels["strokes"] = with_strokes(picture, strokes, palette)
     if example.truth is not None:
         panels["true labels"] = with_labels(picture, example.truth, palette)

@@ -60,6 +60,7 @@ def test_every_way_to_name_the_strokes_trains_the_same_model(cli, segmenter, arg
 def test_training_says_what_it_leaves_out_and_shows_what_it_has_learnt(cli):
     save("set/scribbles/lost.png", STROKES)
     save("set/scribbles/b_strokes.png", STROKES[1:])
+    save("set/scribbles/c.png", 0 * STROKES)
     arguments = "set/images --scribbles set/scribbles -o model --report page.html"
     done = cli("train", *arguments.split(), status=1)
     assert done.out.startswith("Trained on 1 image in 2 classes: 3, 7")
@@ -224,6 +225,8 @@ def test_bands_are_chosen_in_training_and_remembered(cli, segmenter, rng):
         ("train set/images --scribbles absent -o new", "absent: No such file"),
         ("train set/images --scribbles other.png -o new", "is named after one of the images"),
         ("train set/images --scribbles set/images -o new", "holds the images themselves"),
+        ("train other.png --scribbles blank.png -o new", "blank.png: has no strokes"),
+        ("train other.png --scribbles lone.png -o new", "one class"),
         ("evaluate set --retrieval", "--retrieval does not apply to a segmenter"),
         ("evaluate unlabelled", "has no labels folder"),
         ("predict model set/images --maps other.png", "is a file"),
@@ -232,5 +235,7 @@ def test_bands_are_chosen_in_training_and_remembered(cli, segmenter, rng):
 )
 def test_a_mistake_says_its_cause(cli, arguments, message):
     save("other.png", STROKES)
+    save("blank.png", 0 * STROKES)
+    save("lone.png", STROKES % 7)
     shutil.copytree("set", "unlabelled", ignore=shutil.ignore_patterns("labels"))
     assert message in cli(*arguments.split(), status=1).errors[-1]

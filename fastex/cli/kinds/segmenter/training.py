@@ -1,10 +1,15 @@
 """Training a segmenter on images and their strokes."""
 
+import itertools
 from pathlib import Path
 
+import numpy as np
+
+from ....io.source import tiles
 from ....maps.preparing import open_raster
 from ....saving.storage import save
 from ....segment.segmenter import TextureSegmenter
+from ....segment.strokes import open_labels
 from ....segment.summary import MOST_PREVIEWS, summarise
 from ....streaming.sequences import ImageSequence
 from ....text import counted
@@ -28,16 +33,24 @@ def train(request: Training, run: Run) -> Findings:
     strokes = find_label_files(image_paths([images]), scribbles)
     _check_outputs(request, inputs=strokes.images + strokes.every_file)
     paths = list(strokes.by_image)
-    if n_left_out := len(strokes.images) - len(paths):
-        terminal.say(f"Left out {counted(n_left_out, 'image')} with no strokes in {scribbles}.")
+
+    def has_strokes(path: Path) -> bool:
+        with open_labels(strokes.of(path)) as labels:
+            return any(labels[box].any() for box in tiles(labels.shape))
 
     def fit(images: ImageSequence) -> dict[Path, Path]:
-        used = [paths[position] for position in images.positions]
-        files = images.each("Pairing", lambda index: strokes.of(used[index]))
-        model.fit(images, files)
-        return dict(zip(used, files, strict=True))
+        listed = [paths[position] for position in images.positions]
+        # A labelling tool may save a layer on which nothing was drawn.
+        is_drawn = images.each("Finding strokes", lambda index: has_strokes(listed[index]))
+        if not any(is_drawn):
+            raise ValueError(f"{scribbles}: has no strokes: every label is 0")
+        pairs = {path: strokes.of(path) for path in itertools.compress(listed, is_drawn)}
+        model.fit(images[np.flatnonzero(is_drawn)], list(pairs.values()))
+        return pairs
 
     pairs = run.on_usable_files(paths, fit)
+    if n_left_out := len(strokes.images) - len(pairs) - len(run.failures):
+        terminal.say(f"Left out {counted(n_left_out, 'image')} with no strokes in {scribbles}.")
     save(model, request.output)
 
     def write_report(path: Path) -> None:
