@@ -146,3 +146,14 @@ def assert_reads(path, expected, missing=False, **options):
 def read_csv(path):
     with Path(path).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+@st.composite
+def gapped_maps(draw, multiple=2, most_cells=12, most_depth=20):
+    """A float32 (rows, cols, depth) map with sides of a `multiple`. Some cells may be all NaN."""
+    generator = np.random.default_rng(draw(st.integers(0, 2**32)))
+    shape = [multiple * draw(st.integers(1, most_cells)) for _ in range(2)]
+    depth = draw(st.integers(1, most_depth))
+    values = generator.normal(0, draw(st.sampled_from([0.05, 1, 3])), (*shape, depth))
+    values[generator.random(shape) < draw(st.sampled_from([0, 0.1, 0.9]))] = np.nan
+    return values.astype(np.float32)

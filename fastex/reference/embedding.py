@@ -143,8 +143,8 @@ def shrink(plane: Array, scale: float) -> Array:
     return (total / np.where(area > 0.499, area, np.nan)).astype(np.float32)
 
 
-def edges(plane: Array, angle: float, floor: float) -> Array:
-    """Four cells of 16 channels in each 13×13 patch, turned by `angle`."""
+def derivatives(plane: Array) -> tuple[Array, ...]:
+    """The slopes across and down, and the second derivative's a + b cos 2θ + c sin 2θ."""
 
     def stencil(*rows: list[float]) -> Array:
         return (windows(plane, 3) * np.array(rows)).sum(axis=(2, 3))[..., None]
@@ -154,14 +154,24 @@ def edges(plane: Array, angle: float, floor: float) -> Array:
     a = stencil([1, 4, 1], [4, -20, 4], [1, 4, 1]) / 12
     b = stencil([0, -1, 0], [1, 0, 1], [0, -1, 0]) / 2
     c = stencil([1, 0, -1], [0, 0, 0], [-1, 0, 1]) * 0.28
+    return across, down, a, b, c
 
+
+def edge_votes(plane: Array, angle: float) -> Array:
+    """Each inner pixel's votes for 8 directions of edge, 4 of dark line and 4 of bright line."""
+    across, down, a, b, c = derivatives(plane)
     angles, half_turn = angle + np.arange(8) * np.pi / 4, np.cos(np.pi / 4)
     slopes = across * np.cos(angles) + down * np.sin(angles) - half_turn * np.hypot(across, down)
     # Lines repeat after 180°, so four directions are enough.
     bends = 2 * (a + b * np.cos(2 * angles[:4]) + c * np.sin(2 * angles[:4]))
     lines = np.dstack([bends, -bends]) - (abs(a) + np.hypot(b, c))
-    votes = np.maximum(np.dstack([slopes / (1 - half_turn), lines]), 0)
+    return np.maximum(np.dstack([slopes / (1 - half_turn), lines]), 0)
 
+
+def edges(plane: Array, angle: float, floor: float) -> Array:
+    """Four cells of 16 channels in each 13×13 patch, turned by `angle`."""
+    votes = edge_votes(plane, angle)
+    angles = angle + np.arange(8) * np.pi / 4
     weights = np.outer([1, 2, 3, 2, 1], [1, 2, 3, 2, 1]) / 81
     pooled = np.dstack(
         [(windows(one, 5) * weights).sum(axis=(2, 3)) for one in np.moveaxis(votes, 2, 0)]

@@ -154,7 +154,7 @@ ROWS: dict[str, Row] = {
     ),
     "standard": Row(Standard, _given("colour centres deviations prefers_own looks axes")),
     "region-labeller": Row(RegionLabeller, _given("weights offsets")),
-    "detail-labeller": Row(DetailLabeller, _given("trees n_octaves n_classes")),
+    "detail-labeller": Row(DetailLabeller, _given("trees n_octaves is_oriented n_classes")),
     "trees": Row(Trees, _given("roots columns thresholds children leaf_classes leaf_shares")),
     # Searching.
     "index": Row(

@@ -5,10 +5,12 @@ little of what they lose. The best score is therefore no guide, and methods are 
 
 1. Trees of narrow features, if they find nearly all of the strokes that they were not shown.
 2. Regions, if they lose none of the strokes that they grew from.
-3. Trees of wide features.
+3. Trees of narrow features, if they find most of those strokes.
+4. Trees of wide features, which see orientation only if they clearly need to.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,15 +27,29 @@ type Labeller = DetailLabeller | RegionLabeller
 
 _N_TREES = 24
 _N_TRIAL_TREES = 6  # For each fold.
-# How many octaves of features trees read. Wide ones take each in turn, which beats any one.
-_NARROW = (1, 2)
-_WIDE = (3, 4, 5)
-_FAULTLESS = 0.96  # The mean recall that narrow features need.
+# Mean recalls of held-out strokes.
+_FAULTLESS = 0.96
+_GOOD = 0.92
+_CLEARLY_BETTER = 0.1  # Over the noise that a few strokes give.
 # Regions keep 97% or more of a mosaic's strokes and 93% of each class's. In micrographs with
 # particles or thin phases, they keep under 92% and under 70%.
 _LEAST_MEAN_KEPT = 0.93
 _LEAST_KEPT = 0.75
 _MOST_COHERENCE_LOST = 0.02
+
+
+class _View(NamedTuple):
+    """What trees read."""
+
+    octave_counts: tuple[int, ...]  # Of pooled features. Each tree takes the next, in turn.
+    is_oriented: bool = False  # Whether the oriented features come before those.
+
+
+_NARROWEST = _View((1,))
+_NARROW = _View((2,))
+_WIDE = _View((3, 4, 5))  # A mixture beats any one of them.
+_ORIENTED = _View((2, 3), is_oriented=True)
+_UNORIENTED = _View((3,))  # As wide as that, so that it gains as much from strokes that lie close.
 
 
 def choose_labeller(
@@ -44,14 +60,20 @@ def choose_labeller(
 ) -> Labeller:
     """`canvases` are some of the pieces, by number. `depths` are those of the pooled features."""
     grower = _TreeGrower(samples, depths, generator)
-    with stage("Choosing a method", len(_NARROW) + 2) as advance:
-        for n_octaves in _NARROW:
-            if grower.held_out_recall(n_octaves) >= _FAULTLESS:
-                return grower.labeller([n_octaves])
-            advance(1)
-        by_regions = _grow_regions(samples, canvases)
+    with stage("Choosing a method", 3) as advance:
+        if grower.held_out_recall(_NARROWEST) >= _FAULTLESS:
+            return grower.labeller(_NARROWEST)
+        narrow_recall = grower.held_out_recall(_NARROW)
+        if narrow_recall >= _FAULTLESS:
+            return grower.labeller(_NARROW)
         advance(1)
-        return by_regions or grower.labeller(_WIDE)
+        if by_regions := _grow_regions(samples, canvases):
+            return by_regions
+        advance(1)
+        if narrow_recall >= _GOOD:
+            return grower.labeller(_NARROW)
+        gain = grower.held_out_recall(_ORIENTED) - grower.held_out_recall(_UNORIENTED)
+        return grower.labeller(_ORIENTED if gain >= _CLEARLY_BETTER else _WIDE)
 
 
 class _TreeGrower:
@@ -59,29 +81,35 @@ class _TreeGrower:
         self, samples: Samples, depths: Sequence[int], generator: np.random.Generator
     ) -> None:
         self._samples = samples
-        self._widths = np.cumsum([0, *depths]).tolist()  # Of so many octaves' features.
+        self._depths = depths
         self._generator = generator
         self._folds = deal_folds(samples)
 
-    def labeller(self, octave_counts: Sequence[int]) -> DetailLabeller:
-        trees = self._grow(slice(None), octave_counts, _N_TREES)
-        return DetailLabeller(trees, max(octave_counts), self._samples.n_classes)
+    def labeller(self, view: _View) -> DetailLabeller:
+        trees = self._grow(view, slice(None), _N_TREES)
+        n_octaves = max(view.octave_counts)
+        return DetailLabeller(trees, n_octaves, view.is_oriented, self._samples.n_classes)
 
-    def held_out_recall(self, n_octaves: int) -> float:
+    def held_out_recall(self, view: _View) -> float:
         numbers = self._samples.numbers
-        is_found = np.zeros(len(numbers), bool)
+        is_found = np.bincount(numbers)[numbers] == 1  # A class's only sample cannot be tested.
         for fold in range(N_FOLDS):
             is_held = self._folds == fold
             if is_held.any() and not is_held.all():
-                trees = self._grow(~is_held, [n_octaves], _N_TRIAL_TREES)
-                vectors = self._samples.pooled[is_held, : self._widths[n_octaves]]
-                found = trees.probabilities(vectors, self._samples.n_classes).argmax(axis=1)
-                is_found[is_held] = found == numbers[is_held]
+                trees = self._grow(view, ~is_held, _N_TRIAL_TREES)
+                votes = trees.probabilities(self._vectors(view, is_held), self._samples.n_classes)
+                is_found[is_held] |= votes.argmax(axis=1) == numbers[is_held]
         return float(_recalls(is_found, numbers).mean())
 
-    def _grow(self, rows: Array | slice, octave_counts: Sequence[int], n_trees: int) -> Trees:
-        widths = [self._widths[count] for count in np.resize(octave_counts, n_trees)]
-        vectors = self._samples.pooled[rows, : max(widths)]
+    def _vectors(self, view: _View, rows: Array | slice) -> Array:
+        pooled = self._samples.pooled[rows, : sum(self._depths[: max(view.octave_counts)])]
+        return np.hstack([self._samples.oriented[rows], pooled]) if view.is_oriented else pooled
+
+    def _grow(self, view: _View, rows: Array | slice, n_trees: int) -> Trees:
+        n_oriented = self._samples.oriented.shape[1] if view.is_oriented else 0
+        counts = np.resize(view.octave_counts, n_trees)
+        widths = [n_oriented + sum(self._depths[:count]) for count in counts]
+        vectors = self._vectors(view, rows)
         numbers = self._samples.numbers[rows]
         return grow_extra_trees(vectors, numbers, self._samples.n_classes, widths, self._generator)
 

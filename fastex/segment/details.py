@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import valid_int
+from ..checks import valid_flag, valid_int
 from ..classify.trees import Trees
 from ..features.dense.pieces import FINEST, POOLED_REACH, DenseFeatures, Kind
 from ..io.source import Box
@@ -20,15 +20,16 @@ _MOST_UNSMOOTHED = 2  # Octaves. So few are chosen only when they make next to n
 
 
 class DetailLabeller(NamedTuple):
-    """Trees that read the pooled features of the first `n_octaves`."""
+    """Trees that read the pooled features of the first `n_octaves`, after any oriented ones."""
 
     trees: Trees
     n_octaves: int
+    is_oriented: bool
     n_classes: int
 
     @property
-    def kind(self) -> Kind:
-        return "pooled"
+    def kinds(self) -> list[Kind]:
+        return ["oriented", "pooled"] if self.is_oriented else ["pooled"]
 
     @property
     def reach(self) -> int:
@@ -41,7 +42,7 @@ class DetailLabeller(NamedTuple):
 
     def label_cells(self, features: DenseFeatures, guide: CellMap, box: Box) -> Array:
         """Each cell's (n_classes, rows, cols) probabilities. Only those round `box` are needed."""
-        maps = features.pooled[: self.n_octaves]
+        maps = self._maps(features)
         out = np.zeros((self.n_classes, *guide.values.shape[:2]), np.float32)
         needed = Reach(self._smoothing_reach, _TILE << FINEST).around(box)
         rows, cols = (
@@ -63,6 +64,10 @@ class DetailLabeller(NamedTuple):
         map_ranges(label_strip, len(rows), _TILE)
         return smoothing.Smoother(guide).overrule(out, _STRENGTH) if self._is_smoothed else out
 
+    def _maps(self, features: DenseFeatures) -> list[CellMap]:
+        oriented = features.oriented if self.is_oriented else []
+        return oriented + features.pooled[: self.n_octaves]
+
     @property
     def _is_smoothed(self) -> bool:
         return self.n_octaves > _MOST_UNSMOOTHED
@@ -73,8 +78,9 @@ class DetailLabeller(NamedTuple):
         return (smoothing.REACH if self._is_smoothed else 1) << FINEST
 
     def check(self, blank: DenseFeatures, n_classes: int) -> None:
-        n_octaves = valid_int("n_octaves", self.n_octaves, 1, len(blank.pooled))
+        valid_flag("is_oriented", self.is_oriented)
+        valid_int("n_octaves", self.n_octaves, 1, len(blank.pooled))
         valid_int("n_classes", self.n_classes, n_classes, n_classes)
         if not isinstance(self.trees, Trees):
             raise ValueError("the labeller has no trees")
-        self.trees.check(sum(one.depth for one in blank.pooled[:n_octaves]), n_classes)
+        self.trees.check(sum(one.depth for one in self._maps(blank)), n_classes)

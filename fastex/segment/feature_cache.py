@@ -1,6 +1,7 @@
 """Keeping the features of the last training images, for fitting again after another stroke."""
 
 import hashlib
+import pickle
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
@@ -40,16 +41,24 @@ class FeatureCache:
         return features
 
     def for_labelling(
-        self, planes: Array, place: Box, texture: LocalDescriptor | None, kind: Kind
+        self, planes: Array, place: Box, texture: LocalDescriptor | None, kinds: list[Kind]
     ) -> DenseFeatures:
-        """At least this kind. Nothing new is kept."""
+        """At least these kinds. Nothing new is kept."""
         found = self._entries.get(_key(planes, place, texture)) if self._entries else None
-        return found or _describe(planes, place, texture, kind)
+        return found or _describe(planes, place, texture, *kinds)
 
 
 def _key(planes: Array, place: Box, texture: LocalDescriptor | None) -> Hashable:
     corner = place[0].start, place[1].start
-    return planes.shape, corner, hashlib.sha256(planes).digest(), texture
+    return planes.shape, corner, hashlib.sha256(planes).digest(), _settings(texture)
+
+
+def _settings(texture: LocalDescriptor | None) -> Hashable:
+    """What is equal for descriptors that describe alike. Failing that, this very object."""
+    try:
+        return type(texture), pickle.dumps(texture and vars(texture))
+    except pickle.PicklingError, AttributeError, TypeError:
+        return texture
 
 
 def _describe(

@@ -55,8 +55,8 @@ class RegionLabeller(NamedTuple):
     offsets: Array
 
     @property
-    def kind(self) -> Kind:
-        return "oriented"
+    def kinds(self) -> list[Kind]:
+        return ["oriented"]
 
     @property
     def octave(self) -> int:

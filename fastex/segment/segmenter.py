@@ -254,7 +254,7 @@ class TextureSegmenter(ImageEstimator):
             raise ValueError("standard_, texture_ or labeller_ is of the wrong kind")
         self.standard_.check(bands)
         pixel = np.zeros((1, 1, self.standard_.n_planes), np.float32)
-        blank = describe_piece(pixel, 0, 0, self.texture_, [self.labeller_.kind])
+        blank = describe_piece(pixel, 0, 0, self.texture_, self.labeller_.kinds)
         self.labeller_.check(blank, len(classes))
 
     def __sklearn_tags__(self) -> Tags:

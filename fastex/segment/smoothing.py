@@ -44,9 +44,9 @@ class Smoother:
         wide_costs = _total(_quarters(costs)) / 2  # Four times the area, for twice the boundary.
         state = np.zeros((3, *wide_costs.shape), np.float32)
         state[0] = softmax(wide_costs * np.float32(-_START_SHARPNESS * strength / 2))
-        state = _relax(wide_costs, self._wide_weights, state)
+        state = relax(wide_costs, self._wide_weights, state)
         state = state.repeat(2, axis=3).repeat(2, axis=2)
-        return _relax(costs, self._weights, state)[0]
+        return relax(costs, self._weights, state)[0]
 
     def overrule(self, probabilities: Array, strength: float) -> Array:
         """Probabilities that favour the smoothed class, but only just where it was a change."""
@@ -82,7 +82,7 @@ def _boundary_weights(guide: CellMap) -> Array:
     return _LEAST_WEIGHT + np.exp(-steps)
 
 
-def _relax(costs: Array, weights: Array, state: Array) -> Array:
+def relax(costs: Array, weights: Array, state: Array) -> Array:
     """Run the kernel on (..., rows, cols) arrays, and return the new state."""
     height, width = weights.shape
     margin = potts.margin(width)

@@ -14,7 +14,7 @@ from ..image.checked import Planes
 from ..image.pixels import valid_pixels
 from ..io.labels.images import LabelImage, valid_regions
 from ..io.reading import is_path, open_source
-from ..io.source import Box, ImageError
+from ..io.source import Box, ImageError, naming
 from ..maps.block_map import box_within, split_box
 from ..maps.pixel_map import Reach
 from ..progress import stage
@@ -23,7 +23,7 @@ from ..typing import Array, ImageLike
 
 MOST_CLASSES = 255
 
-_WHOLE_VALUES = 1536**2  # An image with no more, over all its planes, is one piece.
+_WHOLE_VALUES = 2**21  # An image with no more, over all its bands, is one piece. RGB is one band.
 _TILE_SIDE = 512
 _MOST_TILES = 128  # Of one image. Only a full mask has more, and then they are a fair sample.
 _SNAP = 2 * ALIGNMENT  # Pieces start and end at multiples of this, so a longer stroke often fits.
@@ -59,8 +59,8 @@ class DrawnImage:
         """Boxes that hold the strokes, or enough of a full mask. Only the labels are read."""
         height, width = self._raster.shape
         whole = slice(0, height), slice(0, width)
-        n_planes = len(self._raster.layout.bands or [0])
-        if height * width * n_planes <= _WHOLE_VALUES:
+        n_bands = len(self._raster.layout.bands or [0])
+        if height * width * n_bands <= _WHOLE_VALUES:
             return [whole] if height and width else []
 
         boxes = []
@@ -83,7 +83,8 @@ class DrawnImage:
     def read(self, box: Box) -> Piece:
         """The piece round one of those boxes."""
         place = self._reach.around(box)
-        planes = self._raster.read(*place)
+        with naming(self._raster.source.path):
+            planes = self._raster.read(*place)
         labels = valid_regions(self._labels[place], planes.shape)
         if labels.min() < 0:
             raise ImageError(f"labels must be 0 for unlabelled or above, not {labels.min()}")

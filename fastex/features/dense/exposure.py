@@ -29,10 +29,13 @@ _N_KEPT = 1024  # Of all the training images'.
 _MOST_UNITS = 8  # Of training images, that are tried on a new one.
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples shift windows, so that no regular pattern hides.
 _WILD_SHARE = 0.002  # Of pixels at each end, which may be hot or dead.
+_N_SORTED = 2**13  # Pixels, which are enough to find that share.
+_TAME_ROOM = 4  # Times the range of the rest. Values further out are clipped.
 _LIMIT = 32  # In deviations. A value beyond it would swamp its neighbours.
 _FAINTEST_COLOUR = 0.03  # As a share of the grey's deviation. Less is what JPEG leaves in grey.
 _LEAST_COLOUR_UNIT = 0.1  # Likewise, so that faint colour noise is not amplified.
 _LEAST_COMPONENT_UNIT = 0.25
+_ROUNDING = 1e-12  # As a share of a plane's mean. One that varies no more is flat.
 _FLAT = 0.02  # In deviations: windows with less contrast all look alike.
 _CLEARLY_NEARER = 1.5  # The factor by which other units must beat the usual kind.
 _LEAST_DISAGREEMENT = 0.1  # Of classes between training images, for exposure to be blamed.
@@ -196,7 +199,7 @@ def learn_standard(
     looks = _thinned(np.concatenate([*map(_looks, surveys, units, strict=True)]), _N_KEPT)
     known = _thinned(np.array(own), _MOST_UNITS) if prefers_own else np.array([common])
     centres, deviations = map(np.ascontiguousarray, known.swapaxes(0, 1))
-    axes = _principal_axes(looks[:, : centres.shape[1]]) if centres.shape[1] > MOST_PLANES else None
+    axes = _principal_axes(looks) if centres.shape[1] > MOST_PLANES else None
     return Standard(colour, centres, deviations, bool(prefers_own), looks, axes), units
 
 
@@ -234,11 +237,11 @@ def _window_lines(length: int, count: int) -> Array:
 
 def _tame_range(values: Array) -> tuple[float, float]:
     """A range that leaves out only a few values that are far from all the others."""
-    ordered = np.sort(values[:: len(values) // (8 * _N_WINDOWS) | 1])
+    ordered = np.sort(values[:: len(values) // _N_SORTED | 1])  # Odd, unlike a window's side.
     n_wild = int(_WILD_SHARE * len(ordered))
     low = ordered[n_wild]
     high = ordered[-1 - n_wild]
-    room = _WINDOW * (high - low) or np.inf
+    room = _TAME_ROOM * (high - low) or np.inf
     return low - room, high + room
 
 
@@ -274,7 +277,7 @@ def _usable(units: Units, colour: str, flat: Array) -> Units:
     centres, deviations = units
     if colour != "none":
         deviations = np.maximum(deviations, _LEAST_COLOUR_UNIT * deviations[0])
-    is_flat = deviations <= 1e-12 * abs(centres)
+    is_flat = deviations <= _ROUNDING * abs(centres)
     return Units(centres, np.where(is_flat, flat, deviations))
 
 
@@ -304,10 +307,14 @@ def _disagreement(class_means: Sequence[dict[int, Array]], units: Sequence[Units
     return float(within / (len(every) * every.var(axis=0).sum() or 1))
 
 
-def _principal_axes(means: Array) -> Array:
-    """Those of windows' means, in which noise counts for little, scaled to about one deviation."""
+def _principal_axes(looks: Array) -> Array:
+    """Those of windows' means, in which noise counts for little, scaled to about one deviation.
+
+    A band whose contrast varies from place to place counts for more, since that is texture.
+    """
+    means, contrasts = np.hsplit(looks, 2)
     with one_blas_thread():
-        covariance = np.cov(means.T, bias=True)
+        covariance = np.cov(means.T, bias=True) + np.diag(contrasts.var(axis=0))
     variances, axes = eigenvectors(covariance, MOST_PLANES)
     units = np.sqrt(variances.clip(min=_LEAST_COMPONENT_UNIT**2))
     return (axes / units[:, None]).astype(np.float32)
