@@ -49,7 +49,12 @@ def side_by_side(maps: Sequence[CellMap]) -> CellMap:
     """Join the channels of maps of one octave."""
     if len(maps) == 1:
         return maps[0]
-    return CellMap(np.concatenate([one.values for one in maps], axis=2), maps[0].octave)
+    # A cell's channels are copied as one item, which is several times quicker.
+    fields = [(str(number), np.void, one.values[0, 0].nbytes) for number, one in enumerate(maps)]
+    out = np.empty((*maps[0].values.shape[:2], 1), fields)
+    for name, one in zip(out.dtype.fields or (), maps, strict=True):
+        out[name] = one.values.view(out.dtype[name])
+    return CellMap(out.view(np.float32), maps[0].octave)
 
 
 def read_cells(maps: Sequence[CellMap], octave: int, rows: Array, cols: Array) -> Array:

@@ -12,10 +12,10 @@ from ..kernels.runtime import map_ranges
 from ..local.cell_maps import CellMap, read_cells
 from ..maps.pixel_map import Reach
 from ..typing import Array
-from . import smoothing
+from .smoothing import Smoother, Smoothing
 
 _TILE = 8  # The side of a square of cells that goes down the trees as one packet.
-_STRENGTH = 0.7  # Of the smoothing: enough for specks, and too little to erase a particle.
+_SMOOTHING = Smoothing(strength=0.7, n_steps=8)  # Enough for specks, and not for a particle.
 _MOST_UNSMOOTHED = 2  # Octaves. So few are chosen only when they make next to no specks.
 
 
@@ -62,7 +62,7 @@ class DetailLabeller(NamedTuple):
             strip[...] = by_row.reshape(strip.shape)
 
         map_ranges(label_strip, len(rows), _TILE)
-        return smoothing.Smoother(guide).overrule(out, _STRENGTH) if self._is_smoothed else out
+        return Smoother(guide).overrule(out, _SMOOTHING) if self._is_smoothed else out
 
     def _maps(self, features: DenseFeatures) -> list[CellMap]:
         oriented = features.oriented if self.is_oriented else []
@@ -75,7 +75,7 @@ class DetailLabeller(NamedTuple):
     @property
     def _smoothing_reach(self) -> int:
         """In pixels. Without smoothing, a pixel still reads the next cell."""
-        return (smoothing.REACH if self._is_smoothed else 1) << FINEST
+        return (_SMOOTHING.reach if self._is_smoothed else 1) << FINEST
 
     def check(self, blank: DenseFeatures, n_classes: int) -> None:
         valid_flag("is_oriented", self.is_oriented)

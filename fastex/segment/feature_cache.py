@@ -56,7 +56,7 @@ def _key(planes: Array, place: Box, texture: LocalDescriptor | None) -> Hashable
 def _settings(texture: LocalDescriptor | None) -> Hashable:
     """What is equal for descriptors that describe alike. Failing that, this very object."""
     try:
-        return type(texture), pickle.dumps(texture and vars(texture))
+        return pickle.dumps(texture)
     except pickle.PicklingError, AttributeError, TypeError:
         return texture
 

@@ -17,12 +17,11 @@ from ..io.source import Box
 from ..kernels import projection
 from ..local.cell_maps import CellMap, read_cells
 from ..typing import Array
-from . import smoothing
-from .smoothing import Smoother, softmax
+from .smoothing import Smoother, Smoothing, softmax
 
 OCTAVE = 2  # Of the cells that are labelled.
 
-_STRENGTH = 5.0  # Of the smoothing.
+_SMOOTHING = Smoothing(strength=5, n_steps=12)  # More steps gained nothing.
 _N_ROUNDS = 3  # Of growing.
 _N_GROWN_SAMPLES = 4096  # From each piece.
 _LEAST_SPREAD = 0.02  # Of a feature, so that one that hardly varies is not amplified.
@@ -65,11 +64,11 @@ class RegionLabeller(NamedTuple):
     @property
     def reach(self) -> int:
         """In pixels."""
-        return ORIENTED_REACH + (smoothing.REACH << OCTAVE)
+        return ORIENTED_REACH + (_SMOOTHING.reach << OCTAVE)
 
     def label_cells(self, features: DenseFeatures, guide: CellMap, box: Box) -> Array:
         """Each cell's (n_classes, rows, cols) probabilities. Only those round `box` are needed."""
-        return Smoother(guide).overrule(self.probabilities(features.oriented[0]), _STRENGTH)
+        return Smoother(guide).overrule(self.probabilities(features.oriented[0]), _SMOOTHING)
 
     def probabilities(self, features: CellMap) -> Array:
         """Those of each cell, before smoothing."""
@@ -84,7 +83,7 @@ class RegionLabeller(NamedTuple):
         """Each cell's class, and the *coherence*: the share of cells that smoothing left alone."""
         probabilities = self.probabilities(canvas.features)
         strokes = canvas.strokes if keeps_strokes else None
-        numbers = canvas.smoother.smooth(probabilities, _STRENGTH, strokes).argmax(axis=0)
+        numbers = canvas.smoother.smooth(probabilities, _SMOOTHING, strokes).argmax(axis=0)
         chosen = np.take_along_axis(probabilities, numbers[None], axis=0)[0]
         is_left_alone = chosen == probabilities.max(axis=0)
         return numbers, float(is_left_alone[canvas.smoother.counts].mean())

@@ -1,21 +1,32 @@
 """Smoothing the classes of a piece's cells, so that boundaries are short and follow its edges."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..kernels import potts
 from ..local.cell_maps import CellMap
 from ..typing import Array
 
-# On cells twice as wide, and then as many on the cells themselves. More gained nothing.
-_N_STEPS = 12
-REACH = 3 * _N_STEPS + 10  # In cells: that of the steps, and of judging an edge.
-
+_EDGE_REACH = 10  # In cells: what judging an edge reads, and rounding to wide cells.
 _LEAST_PROBABILITY = 0.01  # So that no one cell can outvote all its neighbours.
 _LEAST_WEIGHT = 0.1  # What a boundary costs along the strongest edge, where flat ground costs 1.1.
 _FLAT_STEP = 0.02  # A squared step, in deviations, below which nothing is an edge.
 _DRAWN_COST = 10.0  # Of going against a stroke: more than any boundary.
 _START_SHARPNESS = 3  # The power of the probabilities from which the steps start.
 _OVERRULING = 0.55  # The smoothed shares' part in the result. The rest shows any doubt.
+
+
+class Smoothing(NamedTuple):
+    """How much to smooth."""
+
+    strength: float  # What a cell's length of boundary costs, in nats.
+    n_steps: int  # On cells twice as wide, and then as many on the cells themselves.
+
+    @property
+    def reach(self) -> int:
+        """In cells."""
+        return 3 * self.n_steps + _EDGE_REACH
 
 
 class Smoother:
@@ -28,14 +39,13 @@ class Smoother:
         # A boundary between wide cells may take the cheapest course through them.
         self._wide_weights = (np.minimum.reduce(quarters) + _total(quarters) / 4) / 2
 
-    def smooth(self, probabilities: Array, strength: float, strokes: Array | None = None) -> Array:
+    def smooth(self, probabilities: Array, how: Smoothing, strokes: Array | None = None) -> Array:
         """Turn (n_classes, rows, cols) float32 probabilities into shares, which are nearly 0 or 1.
 
-        `strength` is what a cell's length of boundary costs, in nats. `strokes` has 1 more than a
-        class's number in each cell that must take it, and 0 elsewhere.
+        `strokes` has 1 more than a class's number in each cell that must take it, and 0 elsewhere.
         """
         costs = np.log(probabilities + np.float32(_LEAST_PROBABILITY))
-        costs *= self.counts * np.float32(-1 / strength)
+        costs *= self.counts * np.float32(-1 / how.strength)
         if strokes is not None:
             rows, cols = np.nonzero(strokes)
             costs[:, rows, cols] = _DRAWN_COST
@@ -43,14 +53,14 @@ class Smoother:
 
         wide_costs = _total(_quarters(costs)) / 2  # Four times the area, for twice the boundary.
         state = np.zeros((3, *wide_costs.shape), np.float32)
-        state[0] = softmax(wide_costs * np.float32(-_START_SHARPNESS * strength / 2))
-        state = relax(wide_costs, self._wide_weights, state)
+        state[0] = softmax(wide_costs * np.float32(-_START_SHARPNESS * how.strength / 2))
+        state = relax(wide_costs, self._wide_weights, state, how.n_steps)
         state = state.repeat(2, axis=3).repeat(2, axis=2)
-        return relax(costs, self._weights, state)[0]
+        return relax(costs, self._weights, state, how.n_steps)[0]
 
-    def overrule(self, probabilities: Array, strength: float) -> Array:
+    def overrule(self, probabilities: Array, how: Smoothing) -> Array:
         """Probabilities that favour the smoothed class, but only just where it was a change."""
-        shares = self.smooth(probabilities, strength)
+        shares = self.smooth(probabilities, how)
         shares = shares * (np.float32(_OVERRULING) / shares.sum(axis=0))
         return shares + (1 - _OVERRULING) * probabilities
 
@@ -82,7 +92,7 @@ def _boundary_weights(guide: CellMap) -> Array:
     return _LEAST_WEIGHT + np.exp(-steps)
 
 
-def relax(costs: Array, weights: Array, state: Array) -> Array:
+def relax(costs: Array, weights: Array, state: Array, n_steps: int) -> Array:
     """Run the kernel on (..., rows, cols) arrays, and return the new state."""
     height, width = weights.shape
     margin = potts.margin(width)
@@ -94,5 +104,5 @@ def relax(costs: Array, weights: Array, state: Array) -> Array:
         return out
 
     flat_state = flat(state, 0)
-    potts.relax(flat(costs, 0), flat(weights, 1), height, width, _N_STEPS, flat_state)
+    potts.relax(flat(costs, 0), flat(weights, 1), height, width, n_steps, flat_state)
     return flat_state[..., cells].reshape(state.shape)

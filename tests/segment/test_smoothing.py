@@ -10,8 +10,9 @@ from fastex.reference import cells as twin
 from fastex.reference import potts as potts_twin
 from fastex.segment import smoothing
 from fastex.segment.labelling import spread_to_pixels
-from fastex.segment.smoothing import Smoother, softmax
+from fastex.segment.smoothing import Smoother, Smoothing, softmax
 
+STRONG = Smoothing(strength=5, n_steps=12)
 SEEDS = st.integers(0, 2**32)
 
 
@@ -22,7 +23,7 @@ def test_parity_of_relaxing(n_classes, height, width, seed):
     weights = generator.random((height, width), np.float32) + 0.1
     state = np.zeros((3, *costs.shape), np.float32)
     state[0] = softmax(generator.normal(size=costs.shape))
-    found = smoothing.relax(costs, weights, state)
+    found = smoothing.relax(costs, weights, state, 12)
     np.testing.assert_allclose(found, potts_twin.relax(costs, weights, state, 12), atol=1e-4)
     assert found[0].min() >= 0
     assert (np.hypot(found[1], found[2]) <= weights * 1.001).all()
@@ -49,7 +50,7 @@ def test_specks_go_and_a_doubtful_boundary_moves_to_the_edge(rng):
     guide = CellMap(np.float32(columns >= 21)[..., None], octave=2)
     evidence = np.select([columns < 18, columns >= 28], [-2, 2]) + rng.normal(size=columns.shape)
     probabilities = softmax(np.float32([0 * evidence, evidence]))
-    result = Smoother(guide).overrule(probabilities, strength=5)
+    result = Smoother(guide).overrule(probabilities, STRONG)
     assert np.mean(result.argmax(axis=0) == (columns >= 21)) > 0.995
     np.testing.assert_allclose(result.sum(axis=0), 1, rtol=1e-5)
     was_overruled = result.argmax(axis=0) != probabilities.argmax(axis=0)
@@ -61,5 +62,5 @@ def test_a_stroke_keeps_its_class_against_the_evidence():
     strokes = np.zeros((16, 16), np.uint8)
     strokes[7, 3:12] = 2
     smoother = Smoother(CellMap(np.zeros((16, 16, 1), np.float32), octave=2))
-    numbers = smoother.smooth(probabilities, 5, strokes).argmax(axis=0)
+    numbers = smoother.smooth(probabilities, STRONG, strokes).argmax(axis=0)
     np.testing.assert_array_equal(numbers, strokes == 2)
