@@ -4,7 +4,6 @@ import hashlib
 import pickle
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable
 
 from ..features.dense.pieces import DenseFeatures, Kind, describe_piece
 from ..io.source import Box
@@ -21,7 +20,7 @@ class FeatureCache:
     """
 
     def __init__(self) -> None:
-        self._entries: OrderedDict[Hashable, DenseFeatures] = OrderedDict()
+        self._entries: OrderedDict[tuple[object, ...], DenseFeatures] = OrderedDict()
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
@@ -48,17 +47,17 @@ class FeatureCache:
         return found or _describe(planes, place, texture, *kinds)
 
 
-def _key(planes: Array, place: Box, texture: LocalDescriptor | None) -> Hashable:
+def _key(planes: Array, place: Box, texture: LocalDescriptor | None) -> tuple[object, ...]:
     corner = place[0].start, place[1].start
-    return planes.shape, corner, hashlib.sha256(planes).digest(), _settings(texture)
+    return planes.shape, corner, hashlib.sha256(planes).digest(), type(texture), _settings(texture)
 
 
-def _settings(texture: LocalDescriptor | None) -> Hashable:
-    """What is equal for descriptors that describe alike. Failing that, this very object."""
+def _settings(texture: LocalDescriptor | None) -> object:
+    """What is equal for descriptors of one class that describe alike."""
     try:
-        return pickle.dumps(texture)
+        return pickle.dumps(getattr(texture, "__dict__", None))
     except pickle.PicklingError, AttributeError, TypeError:
-        return texture
+        return object()  # They cannot be compared, so nothing is reused.
 
 
 def _describe(

@@ -21,10 +21,11 @@ from ..progress import stage
 from ..streaming.raster import Raster
 from ..typing import Array, ImageLike
 
-MOST_CLASSES = 255
+MOST_CLASSES = 255  # Far over any use. More values are those of objects, or of a picture.
 
 _WHOLE_VALUES = 2**21  # An image with no more, over all its bands, is one piece. RGB is one band.
-_TILE_SIDE = 512
+_TILE_SIDE = 512  # A larger image gives a piece for each such tile that has strokes.
+_SCANNED_SIDE = 4 * _TILE_SIDE  # Labels are read in these, since a chunk is decoded for each read.
 _MOST_TILES = 128  # Of one image. Only a full mask has more, and then they are a fair sample.
 _SNAP = 2 * ALIGNMENT  # Pieces start and end at multiples of this, so a longer stroke often fits.
 
@@ -39,7 +40,7 @@ class Piece(NamedTuple):
 
     def own_pixels(self) -> tuple[Array, Array, Array]:
         """The rows and columns in the piece, and the labels, of its own labelled pixels."""
-        rows, cols = np.nonzero(self.labels[self.own])
+        rows, cols = labelled_pixels(self.labels[self.own])
         rows += self.own[0].start
         cols += self.own[1].start
         return rows, cols, self.labels[rows, cols]
@@ -66,17 +67,11 @@ class DrawnImage:
         boxes = []
         classes_of_boxes = []
         classes: set[int] = set()
-        tiles = split_box(whole, (_TILE_SIDE, _TILE_SIDE))
-        with stage("Scanning labels", len(tiles)) as advance:
-            for tile in tiles:
-                labels = self._labels[tile]
-                is_drawn = labels != 0
-                if is_drawn.any():
-                    boxes.append(_tightened(tile, is_drawn))
-                    classes_of_boxes.append(count_labels(labels[is_drawn]).keys())
-                    classes.update(classes_of_boxes[-1])
-                    check_class_count(len(classes))
-                advance(1)
+        for box, own_classes in self._drawn_tiles(whole):
+            boxes.append(box)
+            classes_of_boxes.append(own_classes)
+            classes.update(own_classes)
+            check_class_count(len(classes))
         chosen = in_turns(classes_of_boxes)[: max(_MOST_TILES, len(classes))]
         return [boxes[index] for index in sorted(chosen)]
 
@@ -93,6 +88,19 @@ class DrawnImage:
             if valid is not None:
                 labels = labels * valid
         return Piece(planes, place, labels, own=box_within(box, place))
+
+    def _drawn_tiles(self, whole: Box) -> Iterator[tuple[Box, Collection[int]]]:
+        """Yield a box round the labels of each tile that has any, and their classes."""
+        blocks = split_box(whole, (_SCANNED_SIDE, _SCANNED_SIDE))
+        with stage("Scanning labels", len(blocks)) as advance:
+            for block in blocks:
+                of_block = self._labels[block]
+                for tile in split_box(block, (_TILE_SIDE, _TILE_SIDE)):
+                    labels = of_block[box_within(tile, block)]
+                    is_drawn = labels != 0
+                    if is_drawn.any():
+                        yield _tightened(tile, is_drawn), count_labels(labels[is_drawn]).keys()
+                advance(1)
 
 
 @contextmanager
@@ -116,6 +124,11 @@ def valid_label_images(name: str, given: object, n_images: int) -> list[ImageLik
     if len(labels) != n_images:
         raise ValueError(f"X has {n_images} images, but {name} has {len(labels)} label images")
     return labels
+
+
+def labelled_pixels(labels: Array) -> tuple[Array, Array]:
+    """As `numpy.nonzero`, which is ten times slower."""
+    return np.divmod(np.flatnonzero(labels != 0), labels.shape[1])
 
 
 def check_class_count(count: int) -> None:

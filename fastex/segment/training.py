@@ -23,7 +23,7 @@ from .feature_cache import FeatureCache
 from .regions import Canvas
 from .samples import Samples, draw_samples, sampling_rates
 from .smoothing import Smoother
-from .strokes import DrawnImage, Piece, check_class_count, in_turns
+from .strokes import DrawnImage, Piece, check_class_count, in_turns, labelled_pixels
 
 type Opener = Callable[[int], AbstractContextManager[DrawnImage]]  # Of each training image.
 
@@ -176,7 +176,7 @@ def _choose_canvases(outlines: Sequence[_Outline], n_planes: int) -> set[int]:
 
 def _canvas(piece: Piece, features: DenseFeatures, classes: Array) -> Canvas:
     guide = CellMap(features.planes, octave=0).pooled(regions.OCTAVE)
-    rows, cols = np.nonzero(piece.labels)
+    rows, cols = labelled_pixels(piece.labels)
     labels = piece.labels[rows, cols]
     is_known = np.isin(labels, classes)  # Its surroundings may have a class that was not sampled.
     strokes = np.zeros(guide.values.shape[:2], np.uint8)
