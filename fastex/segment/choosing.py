@@ -35,7 +35,9 @@ _CLEARLY_BETTER = 0.1  # Over the noise that a few strokes give.
 # particles or thin phases, they keep under 92% and under 70%.
 _LEAST_MEAN_KEPT = 0.93
 _LEAST_KEPT = 0.75
-_MOST_COHERENCE_LOST = 0.02
+_ERASED = 0.25  # Of one stroke. Regions keep over half of each of a mosaic's.
+_LEAST_MEANT = 4  # Samples. A smaller stroke may be a slip of the hand.
+_MOST_COHERENCE_LOST = 0.02  # By growing. In mosaics, it rises.
 
 
 class _View(NamedTuple):
@@ -128,11 +130,23 @@ def _grow_regions(samples: Samples, canvases: Mapping[int, Canvas]) -> RegionLab
         found[own] = numbers[samples.rows[own] >> shift, samples.cols[own] >> shift]
         coherences.append(coherence)
 
-    kept = _recalls((found == samples.numbers)[found >= 0], samples.numbers[found >= 0])
-    keeps_strokes = kept.mean() >= _LEAST_MEAN_KEPT and kept.min() >= _LEAST_KEPT
     # True regions teach the model to need less smoothing. Mixed ones confuse it.
     has_learnt = np.mean(coherences) >= first_coherence - _MOST_COHERENCE_LOST
-    return labeller if keeps_strokes and has_learnt else None
+    return labeller if has_learnt and _keeps_strokes(found, samples) else None
+
+
+def _keeps_strokes(found: Array, samples: Samples) -> bool:
+    """`found` has the class that each sample was given, or −1 if it was not tested."""
+    is_tested = found >= 0
+    is_kept = (found == samples.numbers)[is_tested]
+    by_class = _recalls(is_kept, samples.numbers[is_tested])
+    if by_class.mean() < _LEAST_MEAN_KEPT or by_class.min() < _LEAST_KEPT:
+        return False
+    # One small stroke may be a correction, which must show.
+    strokes = samples.stroke_numbers()[is_tested]
+    sizes = np.bincount(strokes)
+    is_erased = np.bincount(strokes, is_kept) < _ERASED * sizes
+    return not is_erased[sizes >= _LEAST_MEANT].any()
 
 
 def _recalls(is_found: Array, numbers: Array) -> Array:

@@ -34,6 +34,11 @@ class Samples(NamedTuple):
     def n_classes(self) -> int:
         return int(self.numbers.max()) + 1
 
+    def stroke_numbers(self) -> Array:
+        """The number of each one's stroke, among those of all the pieces."""
+        keys = self.pieces * (self.strokes.max() + 1) + self.strokes
+        return np.unique(keys, return_inverse=True)[1]
+
     @classmethod
     def joined(cls, parts: Sequence[Samples]) -> Samples:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
@@ -77,10 +82,10 @@ def draw_samples(
 def deal_folds(samples: Samples) -> Array:
     """Each sample's fold. Neighbours on a stroke are nearly copies, so strokes stay whole."""
     folds = np.empty(len(samples.numbers), np.intp)
+    keys = samples.stroke_numbers()
     for number in np.unique(samples.numbers):
         members = np.flatnonzero(samples.numbers == number)
-        keys = samples.pieces[members] * (samples.strokes.max() + 1) + samples.strokes[members]
-        _, strokes, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        _, strokes, sizes = np.unique(keys[members], return_inverse=True, return_counts=True)
         if sizes.max() <= _MOST_IN_ONE_FOLD * len(members):
             folds[members] = _evenly(sizes)[strokes]
         else:

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..checks import valid_generator, valid_jobs, valid_stored_classes
 from ..evaluation.overlap import Overlap
 from ..features.dense.exposure import Standard
-from ..features.dense.pieces import describe_piece, extra_reach
+from ..features.dense.pieces import describe_blank, extra_reach
 from ..features.protocol import ImageEstimator
 from ..intensity.mismatch import check_scale
 from ..intensity.scale import Scale, valid_scale
@@ -253,8 +253,7 @@ class TextureSegmenter(ImageEstimator):
         ):
             raise ValueError("standard_, texture_ or labeller_ is of the wrong kind")
         self.standard_.check(bands)
-        pixel = np.zeros((1, 1, self.standard_.n_planes), np.float32)
-        blank = describe_piece(pixel, 0, 0, self.texture_, self.labeller_.kinds)
+        blank = describe_blank(self.standard_.n_planes, self.texture_, self.labeller_.kinds)
         self.labeller_.check(blank, len(classes))
 
     def __sklearn_tags__(self) -> Tags:

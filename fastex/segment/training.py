@@ -10,7 +10,7 @@ import numpy as np
 
 from ..evaluation.overlap import count_labels
 from ..features.dense.exposure import Standard, Survey, learn_standard, plane_means, survey
-from ..features.dense.pieces import DenseFeatures
+from ..features.dense.pieces import DenseFeatures, describe_blank
 from ..intensity.scale import Peak, Scale, peak, training_scale
 from ..io.source import Box
 from ..local.cell_maps import CellMap
@@ -88,7 +88,6 @@ def train(
     generators = generator.spawn(len(outlines))
     on_canvas = _choose_canvases(outlines, standard.n_planes)
     canvases: dict[int, Canvas] = {}
-    depths: list[int] = []
 
     def sample(position: int) -> Samples:
         parts = []
@@ -97,12 +96,12 @@ def train(
             planes = standard.standardise(piece.planes, units[position])
             features = cache.for_training(planes, piece.place, texture)
             parts.append(draw_samples(piece, number, features, classes, rates, generators[number]))
-            depths[:] = [one.depth for one in features.pooled]
             if number in on_canvas:
                 canvases[number] = _canvas(piece, features, classes)
         return Samples.joined(parts)
 
     samples = Samples.joined(drawn_on.each("Describing strokes", sample))
+    depths = [one.depth for one in describe_blank(standard.n_planes, texture, ["pooled"]).pooled]
     labeller = choose_labeller(samples, dict(sorted(canvases.items())), depths, generator)
     return Trained(classes, scales, standard, labeller)
 

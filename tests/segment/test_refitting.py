@@ -1,10 +1,13 @@
 """Features are reused from one fit to the next, and never saved. All else is."""
 
 import copy
+import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import photo
 from PIL import Image
 from scenes import mosaic, mosaic_with_particles, strokes_on
 
@@ -112,3 +115,14 @@ def test_a_damaged_model_is_refused(scene, name, spoil, tmp_path):
     fastex.save(model, tmp_path / "model")
     with pytest.raises(ValueError, match="damaged"):
         fastex.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("name", ["regions", "details"])
+def test_a_frozen_model_gives_its_answers(name):
+    """The features are not saved, so a change to them would alter every saved model's answers."""
+    path = Path(__file__).with_name("frozen") / f"{name}.fastex"
+    image = np.tile(np.hstack([photo("brick")[:64, :64], photo("grass")[:64, :64]]), (2, 1))
+    (found,) = fastex.load(path).predict_proba([image])
+    expected = json.loads(path.with_suffix(".json").read_text())
+    # Another CPU's rounding may change a vote or two.
+    assert abs(found[4::16, 4::16] - expected).mean() < 2e-3

@@ -67,6 +67,12 @@ def test_small_patches_that_differ_only_in_orientation(rng):
     assert segmenter.score([image], [truth]) > 0.8
 
 
+def test_one_small_stroke_inside_a_region_is_heeded():
+    strokes = STROKES.copy()
+    strokes[70:76, 40:46] = 2
+    assert (fitted(IMAGE, strokes).segment(IMAGE)[71:75, 41:45] == 2).all()
+
+
 def test_every_output_tells_the_same_story(model):
     (labels,) = model.predict([IMAGE])
     (probabilities,) = model.predict_proba([IMAGE])

@@ -32,6 +32,7 @@ _EDGES = [EdgeCells(octave) for octave in range(ORIENTED)]
 _TONES = ToneCells(0)
 _CURVATURES = [Curvatures(octave) for octave in range(FINEST, COARSEST + 1)]
 _FINEST_EDGES = 2  # In narrower cells they add little, and take most of the memory.
+_AREA = 512**2  # Every piece claims the same, since a descriptor may space its patches by it.
 # Other descriptors expect about 0 to 1, which then spans three deviations either way.
 _MIDDLE_GREY = np.float32(1 / 2)
 _DEVIATION = np.float32(1 / 6)
@@ -65,8 +66,7 @@ def describe_piece(
     height, width, n_planes = planes.shape
     rows = range(top, top + height)
     cols = range(left, left + width)
-    # A fixed area, since a descriptor may space its patches by it.
-    place = StripPlace(rows, cols, own_rows=None, area=2**18)
+    place = StripPlace(rows, cols, own_rows=None, area=_AREA)
 
     oriented = []
     pooled = defaultdict(list)
@@ -79,6 +79,13 @@ def describe_piece(
                 pooled[found.octave].append(found)
     by_octave = [side_by_side(pooled.pop(octave)) for octave in sorted(pooled)]
     return DenseFeatures(planes, [side_by_side(oriented)] if oriented else [], by_octave)
+
+
+def describe_blank(
+    n_planes: int, texture: LocalDescriptor | None, kinds: Collection[Kind]
+) -> DenseFeatures:
+    """The features of one pixel, which show how deep each map is."""
+    return describe_piece(np.zeros((1, 1, n_planes), np.float32), 0, 0, texture, kinds)
 
 
 def _maps(
