@@ -11,7 +11,10 @@ from . import simd
 from .runtime import Array, Output, kernel, lean_helper
 from .simd import LANES, Values
 
+TILE = 8  # The side of a square of cells whose values are laid out together.
+
 _TENT = (1 / 8, 3 / 8, 3 / 8, 1 / 8)
+_TINY = np.float32(1e-30)  # In place of no weight at all, so that a gap gives 0.
 
 
 @lean_helper
@@ -119,6 +122,86 @@ def interpolate(
         for channel in range(0, depth, LANES):
             mean = blend(_load_four(flat, starts, channel), weights)
             simd.store_clipped(out, (i, first_column + channel), simd.select(mean != mean, 0, mean))
+
+
+@kernel
+def interpolate_tiles(
+    source: Array, octaves: int, top: int, left: int, first_channel: int, out: Output
+) -> None:
+    """Read the same values in a row of tiles from (top, left), first across and then down.
+
+    `out` is (n_tiles, n_channels, `TILE`²), and is filled from `first_channel` on.
+    """
+    height, width, depth = source.shape
+    across = np.empty((TILE + 2, TILE), np.float32)
+    window = np.empty((TILE + 2, TILE + 2, depth), np.float32)
+    lines = np.empty((TILE + 2, depth, TILE), np.float32)
+    known = np.empty((depth, TILE**2), np.float32)
+    first_row, n_rows = _tile_weights(top, octaves, height, across)  # Only its rows are kept.
+    for tile in range(len(out)):
+        first_col, n_cols = _tile_weights(left + tile * TILE, octaves, width, across)
+        own = out[tile, first_channel : first_channel + depth]
+        _sum_across(source, first_row, n_rows, first_col, n_cols, across, lines)
+        if _sum_down(lines, top, octaves, height, own):
+            continue
+
+        # There are gaps. Sum the known values and their weights, and divide.
+        for is_weight in (False, True):
+            for y in range(n_rows):
+                for x in range(n_cols):
+                    for channel in range(depth):
+                        value = source[first_row + y, first_col + x, channel]
+                        window[y, x, channel] = 0 if np.isnan(value) else 1 if is_weight else value
+            _sum_across(window, 0, n_rows, 0, n_cols, across, lines)
+            _sum_down(lines, top, octaves, height, known if is_weight else own)
+        for channel in range(depth):
+            for cell in range(TILE**2):
+                own[channel, cell] /= max(known[channel, cell], _TINY)
+
+
+@lean_helper
+def _tile_weights(start: int, octaves: int, length: int, out: Array) -> tuple:
+    """Along one axis: the first cell that a tile reads and how many, and in `out` their weights."""
+    first = last = _between(start, octaves, length)[0]
+    for place in range(TILE):
+        before, last, weight = _between(start + place, octaves, length)
+        for cell in range(len(out)):
+            out[cell, place] = 0
+        out[before - first, place] += np.float32(1) - weight
+        out[last - first, place] += weight
+    return first, last - first + 1
+
+
+@lean_helper
+def _sum_across(
+    source: Array, top: int, n_rows: int, left: int, n_cols: int, weights: Array, lines: Array
+) -> None:
+    zeros = simd.zeros(np.float32, 1, TILE)
+    for y in range(n_rows):
+        for channel in range(source.shape[2]):
+            simd.store(lines, (y, channel, 0), zeros)
+        for x in range(n_cols):
+            weight = simd.load_like(weights, (x, 0), zeros)
+            for channel in range(source.shape[2]):
+                value = source[np.uint64(top + y), np.uint64(left + x), channel]
+                total = simd.fma(weight, value, simd.load_like(lines, (y, channel, 0), zeros))
+                simd.store(lines, (y, channel, 0), total)
+
+
+@lean_helper
+def _sum_down(lines: Array, top: int, octaves: int, height: int, out: Array) -> bool:
+    """Fill one tile, and return whether it met no gap."""
+    gaps = simd.zeros(np.float32, 1, TILE)
+    first = _between(top, octaves, height)[0]
+    for y in range(TILE):
+        above, below, weight = _between(top + y, octaves, height)
+        for channel in range(len(out)):
+            upper = simd.load_like(lines, (above - first, channel, 0), gaps)
+            lower = simd.load_like(lines, (below - first, channel, 0), gaps)
+            mean = simd.fma(lower - upper, weight, upper)
+            simd.store(out, (channel, y * TILE), mean)
+            gaps = simd.select(mean != mean, mean, gaps)
+    return not simd.bits(gaps != gaps)
 
 
 @kernel

@@ -47,7 +47,7 @@ def vote(
 
 @kernel
 def vote_in_packets(
-    samples: Array,
+    packets: Array,
     roots: Array,
     columns: Array,
     thresholds: Array,
@@ -56,13 +56,11 @@ def vote_in_packets(
     leaf_shares: Array,
     out: Output,
 ) -> None:
-    """Fill float32 `out`, (n_classes, n_samples), with the mean of those shares over the trees.
+    """Fill float32 `out`, (n_classes, n_packets, `PACKET`), with the trees' mean of those shares.
 
-    This suits samples that resemble their neighbours. A packet of them goes down the trees as the
-    bits of a word, and a node tests them all at once. Thresholds are rounded to float32.
+    `packets` is (n_packets, n_features, `PACKET`). The samples of one should be alike: they go down
+    the trees as the bits of a word, and a node tests them all at once, in float32.
     """
-    n_samples, n_features = samples.shape
-    by_column = simd.aligned_empty(simd.padded(n_features, LANES), PACKET, np.float32)
     votes = simd.aligned_empty(len(out), PACKET, np.float32)
     sure_votes = np.empty((len(out), len(roots)), np.int64)  # Each tree's voters for each class.
     # Visits to one level of all the trees, of which none waits for another. In a tree, no two
@@ -70,8 +68,8 @@ def vote_in_packets(
     visits = np.empty(len(roots) * PACKET + 1, _VISIT)
     deeper = np.empty_like(visits)
     at_leaves = np.empty_like(visits)
-    for first in range(0, n_samples, PACKET):
-        _transpose_packet(samples, first, by_column)
+    for packet in range(len(packets)):
+        by_column = packets[packet]
         for tree in range(len(roots)):
             _set_visit(deeper[tree], roots[tree], tree, -1)
         n_deeper = np.int64(len(roots))
@@ -95,20 +93,7 @@ def vote_in_packets(
             for tree in range(len(roots)):
                 _add_share(votes, number, sure_votes[number, tree], 1.0)
             total = simd.load_tile(votes, (number, 0), 1, _PACKET_COLS)
-            simd.store_clipped(out, (number, first), total / len(roots))
-
-
-@lean_helper
-def _transpose_packet(samples: Array, first: int, out: Array) -> None:
-    for i in range(0, PACKET, LANES):
-        row = min(first + i, len(samples) - 1)
-        whole = samples.shape[1] // LANES * LANES
-        for column in range(0, whole, LANES):
-            square = simd.load_tile(samples, (row, column), LANES, 1)
-            simd.store(out, (column, i), simd.transpose_lanes(square))
-        if whole < samples.shape[1]:
-            square = simd.load_clipped(samples, (row, whole), LANES, 1)
-            simd.store(out, (whole, i), simd.transpose_lanes(square))
+            simd.store(out, (number, packet, 0), total / len(roots))
 
 
 @lean_helper

@@ -64,10 +64,13 @@ class Trees(NamedTuple):
         map_ranges(vote, len(vectors), _ROWS_PER_TASK)
         return votes / len(self.roots)
 
-    def probabilities_of_neighbours(self, vectors: Array, n_classes: int) -> Array:
-        """The same as float32 (n_classes, n): far quicker, if the rows of each packet are alike."""
-        out = np.empty((n_classes, len(vectors)), np.float32)
-        forest.vote_in_packets(vectors, *self, out)
+    def packet_probabilities(self, packets: Array, n_classes: int) -> Array:
+        """From (n_packets, n_features, 64) to (n_classes, n_packets, 64), both float32.
+
+        It is far quicker than `probabilities`, if the samples of each packet are alike.
+        """
+        out = np.empty((n_classes, len(packets), forest.PACKET), np.float32)
+        forest.vote_in_packets(packets, *self, out)
         return out
 
     def check(self, n_features: int, n_classes: int) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels import cells
+from ..kernels.cells import TILE
 from ..typing import Array
 from .descriptor import Descriptors
 from .strips import StripPlace
@@ -69,6 +70,18 @@ def read_cells(maps: Sequence[CellMap], octave: int, rows: Array, cols: Array) -
     for one in maps:
         cells.interpolate(one.values, one.octave - octave, rows, cols, first_column, out)
         first_column += one.depth
+    return out
+
+
+def read_tiles(maps: Sequence[CellMap], octave: int, top: int, cols: range) -> Array:
+    """The same for a row of square tiles of cells, as (n_tiles, total, `TILE`²), and quicker."""
+    out = np.empty((len(cols) // TILE, sum(one.depth for one in maps), TILE**2), np.float32)
+    first_channel = 0
+    for one in maps:
+        cells.interpolate_tiles(
+            one.values, one.octave - octave, top, cols.start, first_channel, out
+        )
+        first_channel += one.depth
     return out
 
 

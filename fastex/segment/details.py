@@ -6,15 +6,15 @@ import numpy as np
 
 from ..checks import valid_flag, valid_int
 from ..classify.trees import Trees
-from ..features.dense.pieces import FINEST, POOLED_REACH, DenseFeatures, Kind
+from ..features.dense.pieces import FINEST, N_OCTAVES, POOLED_REACH, DenseFeatures, Wanted
 from ..io.source import Box
+from ..kernels.cells import TILE
 from ..kernels.runtime import map_ranges
-from ..local.cell_maps import CellMap, read_cells
+from ..local.cell_maps import CellMap, read_tiles
 from ..maps.pixel_map import Reach
 from ..typing import Array
 from .smoothing import Smoother, Smoothing
 
-_TILE = 8  # The side of a square of cells that goes down the trees as one packet.
 _SMOOTHING = Smoothing(strength=0.7, n_steps=8)  # Enough for specks, and not for a particle.
 _MOST_UNSMOOTHED = 2  # Octaves. So few are chosen only when they make next to no specks.
 
@@ -28,8 +28,8 @@ class DetailLabeller(NamedTuple):
     n_classes: int
 
     @property
-    def kinds(self) -> list[Kind]:
-        return ["oriented", "pooled"] if self.is_oriented else ["pooled"]
+    def wanted(self) -> Wanted:
+        return Wanted(self.is_oriented, self.n_octaves)
 
     @property
     def reach(self) -> int:
@@ -44,24 +44,21 @@ class DetailLabeller(NamedTuple):
         """Each cell's (n_classes, rows, cols) probabilities. Only those round `box` are needed."""
         maps = self._maps(features)
         out = np.zeros((self.n_classes, *guide.values.shape[:2]), np.float32)
-        needed = Reach(self._smoothing_reach, _TILE << FINEST).around(box)
+        needed = Reach(self._smoothing_reach, TILE << FINEST).around(box)
         rows, cols = (
             range(side)[span.start >> FINEST : span.stop >> FINEST]
             for side, span in zip(out.shape[1:], needed, strict=True)
         )
-        # The cells of a strip of tiles, tile by tile.
-        tiles, down, across = np.indices((len(cols) // _TILE, _TILE, _TILE)).reshape(3, -1)
-        across += cols.start + tiles * _TILE
 
         def label_strip(start: int, stop: int) -> None:
             top = rows[start]
-            vectors = read_cells(maps, FINEST, top + down, across)
-            found = self.trees.probabilities_of_neighbours(vectors, self.n_classes)
-            by_row = found.reshape(self.n_classes, -1, _TILE, _TILE).swapaxes(1, 2)
-            strip = out[:, top : top + _TILE, cols.start : cols.stop]
+            packets = read_tiles(maps, FINEST, top, cols)
+            found = self.trees.packet_probabilities(packets, self.n_classes)
+            by_row = found.reshape(self.n_classes, -1, TILE, TILE).swapaxes(1, 2)
+            strip = out[:, top : top + TILE, cols.start : cols.stop]
             strip[...] = by_row.reshape(strip.shape)
 
-        map_ranges(label_strip, len(rows), _TILE)
+        map_ranges(label_strip, len(rows), TILE)
         return Smoother(guide).overrule(out, _SMOOTHING) if self._is_smoothed else out
 
     def _maps(self, features: DenseFeatures) -> list[CellMap]:
@@ -79,7 +76,7 @@ class DetailLabeller(NamedTuple):
 
     def check(self, blank: DenseFeatures, n_classes: int) -> None:
         valid_flag("is_oriented", self.is_oriented)
-        valid_int("n_octaves", self.n_octaves, 1, len(blank.pooled))
+        valid_int("n_octaves", self.n_octaves, 1, N_OCTAVES)
         valid_int("n_classes", self.n_classes, n_classes, n_classes)
         if not isinstance(self.trees, Trees):
             raise ValueError("the labeller has no trees")

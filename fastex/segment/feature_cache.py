@@ -5,7 +5,7 @@ import pickle
 import threading
 from collections import OrderedDict
 
-from ..features.dense.pieces import DenseFeatures, Kind, describe_piece
+from ..features.dense.pieces import EVERY_MAP, DenseFeatures, Wanted, describe_piece
 from ..io.source import Box
 from ..local.descriptor import LocalDescriptor
 from ..typing import Array
@@ -31,7 +31,7 @@ class FeatureCache:
     ) -> DenseFeatures:
         """Every kind of feature. They are kept, in place of those that were used longest ago."""
         key = _key(planes, place, texture)
-        features = self._entries.get(key) or _describe(planes, place, texture, "oriented", "pooled")
+        features = self._entries.get(key) or _describe(planes, place, texture, EVERY_MAP)
         with self._lock:
             self._entries[key] = features
             self._entries.move_to_end(key)
@@ -40,11 +40,11 @@ class FeatureCache:
         return features
 
     def for_labelling(
-        self, planes: Array, place: Box, texture: LocalDescriptor | None, kinds: list[Kind]
+        self, planes: Array, place: Box, texture: LocalDescriptor | None, wanted: Wanted
     ) -> DenseFeatures:
-        """At least these kinds. Nothing new is kept."""
+        """At least what is wanted. Nothing new is kept."""
         found = self._entries.get(_key(planes, place, texture)) if self._entries else None
-        return found or _describe(planes, place, texture, *kinds)
+        return found or _describe(planes, place, texture, wanted)
 
 
 def _key(planes: Array, place: Box, texture: LocalDescriptor | None) -> tuple[object, ...]:
@@ -61,6 +61,6 @@ def _settings(texture: LocalDescriptor | None) -> object:
 
 
 def _describe(
-    planes: Array, place: Box, texture: LocalDescriptor | None, *kinds: Kind
+    planes: Array, place: Box, texture: LocalDescriptor | None, wanted: Wanted
 ) -> DenseFeatures:
-    return describe_piece(planes, place[0].start, place[1].start, texture, kinds)
+    return describe_piece(planes, place[0].start, place[1].start, texture, wanted)

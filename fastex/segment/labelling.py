@@ -50,7 +50,7 @@ class PieceLabeller(NamedTuple):
 
     def label(self, piece: Planes, place: Box, box: Box) -> Array:
         planes = self.standard.standardise(piece, self.units)
-        features = self.cache.for_labelling(planes, place, self.texture, self.labeller.kinds)
+        features = self.cache.for_labelling(planes, place, self.texture, self.labeller.wanted)
         guide = CellMap(features.planes, octave=0).pooled(self.labeller.octave)
         by_class = self.labeller.label_cells(features, guide, box)
         n_kept = len(self.classes) if self.output == "probabilities" else 0

@@ -12,7 +12,7 @@ lazy from skimage.measure import label as number_pieces
 
 from ..checks import valid_array
 from ..encoding.linear_algebra import one_blas_thread
-from ..features.dense.pieces import ORIENTED, ORIENTED_REACH, DenseFeatures, Kind
+from ..features.dense.pieces import ORIENTED, ORIENTED_REACH, DenseFeatures, Wanted
 from ..io.source import Box
 from ..kernels import projection
 from ..local.cell_maps import CellMap, read_cells
@@ -54,8 +54,8 @@ class RegionLabeller(NamedTuple):
     offsets: Array
 
     @property
-    def kinds(self) -> list[Kind]:
-        return ["oriented"]
+    def wanted(self) -> Wanted:
+        return Wanted(is_oriented=True, n_octaves=0)
 
     @property
     def octave(self) -> int:

@@ -253,7 +253,7 @@ class TextureSegmenter(ImageEstimator):
         ):
             raise ValueError("standard_, texture_ or labeller_ is of the wrong kind")
         self.standard_.check(bands)
-        blank = describe_blank(self.standard_.n_planes, self.texture_, self.labeller_.kinds)
+        blank = describe_blank(self.standard_.n_planes, self.texture_)
         self.labeller_.check(blank, len(classes))
 
     def __sklearn_tags__(self) -> Tags:

@@ -101,7 +101,7 @@ def train(
         return Samples.joined(parts)
 
     samples = Samples.joined(drawn_on.each("Describing strokes", sample))
-    depths = [one.depth for one in describe_blank(standard.n_planes, texture, ["pooled"]).pooled]
+    depths = [one.depth for one in describe_blank(standard.n_planes, texture).pooled]
     labeller = choose_labeller(samples, dict(sorted(canvases.items())), depths, generator)
     return Trained(classes, scales, standard, labeller)
 

@@ -19,6 +19,12 @@ def labelled_rows(draw):
     return vectors.astype(np.float32), numbers, n_classes, generator
 
 
+def in_packets(trees, vectors, n_classes):
+    packets = np.resize(vectors, (-(-len(vectors) // 64), 64, vectors.shape[1])).swapaxes(1, 2)
+    votes = trees.packet_probabilities(np.ascontiguousarray(packets), n_classes)
+    return votes.reshape(n_classes, -1).T[: len(vectors)]
+
+
 @given(labelled_rows())
 def test_parity_of_growing_and_voting(rows):
     vectors, numbers, n_classes, generator = rows
@@ -34,7 +40,7 @@ def test_parity_of_growing_and_voting(rows):
     votes = np.mean([[twin.vote(tree, row) for row in new] for tree in twins], axis=0)
     trees = Trees.of(grown)
     np.testing.assert_allclose(trees.probabilities(new, n_classes), votes)
-    np.testing.assert_allclose(trees.probabilities_of_neighbours(new, n_classes).T, votes, 1e-5)
+    np.testing.assert_allclose(in_packets(trees, new, n_classes), votes, 1e-5)
 
 
 @given(labelled_rows())
@@ -44,5 +50,5 @@ def test_trees_read_only_their_columns_and_know_their_samples(rows):
     distinct = np.column_stack([np.float32(order), vectors])
     trees = grow_extra_trees(distinct, numbers[order], n_classes, [1, 1], generator)
     trees.check(n_features=1, n_classes=n_classes)
-    votes = trees.probabilities_of_neighbours(distinct, n_classes).T
+    votes = in_packets(trees, distinct, n_classes)
     np.testing.assert_array_equal(votes, np.eye(n_classes)[numbers[order]])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastex
-from fastex.local.cell_maps import CellMap, lay_on_cells, read_cells
+from fastex.local.cell_maps import CellMap, lay_on_cells, read_cells, read_tiles
 from fastex.reference import cells as twin
 
 
@@ -22,6 +22,17 @@ def test_parity_of_halving(values):
 def test_parity_of_enlarging(values, octaves):
     enlarged = CellMap(values, octaves).enlarged(0).values
     np.testing.assert_allclose(enlarged, twin.enlarge(values, octaves), atol=1e-5)
+
+
+@given(gapped_maps(multiple=8, most_cells=2), st.integers(0, 4), st.data())
+def test_parity_of_tiles(values, octaves, data):
+    maps = [CellMap(values, octaves), CellMap(values, octaves).halved()]
+    expected = np.dstack([twin.enlarge(one.values, one.octave) for one in maps])
+    top, left = (8 * data.draw(st.integers(0, side // 8 - 1)) for side in expected.shape[:2])
+    tiles = read_tiles(maps, 0, top, range(left, expected.shape[1]))
+    by_row = tiles.reshape(len(tiles), -1, 8, 8).transpose(2, 0, 3, 1)
+    strip = expected[top : top + 8, left:]
+    np.testing.assert_allclose(by_row.reshape(strip.shape), strip, atol=1e-4)
 
 
 @given(gapped_maps(multiple=8, most_cells=3))

@@ -1,8 +1,8 @@
 """The dense features of a piece of an image. None depends on how the image is cut."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,16 +21,14 @@ from .descriptors import (
     without_orientation,
 )
 
-type Kind = Literal["oriented", "pooled"]
-
 FINEST = 1  # The octave of the narrowest cells.
+N_OCTAVES = COARSEST - FINEST + 1
 ORIENTED = 3  # That of the oriented features: narrower cells are too noisy for a linear model.
 ORIENTED_REACH = 40  # In pixels: from a cell, to the furthest pixel that its features depend on.
 POOLED_REACH = 4 * ALIGNMENT
 
 _EDGES = [EdgeCells(octave) for octave in range(ORIENTED)]
 _TONES = ToneCells(0)
-_CURVATURES = [Curvatures(octave) for octave in range(FINEST, COARSEST + 1)]
 _FINEST_EDGES = 2  # In narrower cells they add little, and take most of the memory.
 _AREA = 512**2  # Every piece claims the same, since a descriptor may space its patches by it.
 # Other descriptors expect about 0 to 1, which then spans three deviations either way.
@@ -38,12 +36,22 @@ _MIDDLE_GREY = np.float32(1 / 2)
 _DEVIATION = np.float32(1 / 6)
 
 
+class Wanted(NamedTuple):
+    """Which maps to make."""
+
+    is_oriented: bool  # Whether that one is.
+    n_octaves: int  # Of pooled ones.
+
+
+EVERY_MAP = Wanted(is_oriented=True, n_octaves=N_OCTAVES)
+
+
 class DenseFeatures(NamedTuple):
     """Maps that cover a piece, and run on past it to a whole number of the widest cells."""
 
     planes: Array  # (H, W, n_planes) float32, with NaN where a pixel does not count.
-    oriented: list[CellMap]  # One map at the octave `ORIENTED`, if it was asked for.
-    pooled: list[CellMap]  # One for each octave from `FINEST`, likewise. A turn leaves them alone.
+    oriented: list[CellMap]  # One map at the octave `ORIENTED`, if it is wanted.
+    pooled: list[CellMap]  # One for each octave wanted. A quarter turn leaves them alone.
 
     @property
     def nbytes(self) -> int:
@@ -56,7 +64,7 @@ def extra_reach(texture: LocalDescriptor | None) -> int:
 
 
 def describe_piece(
-    planes: Array, top: int, left: int, texture: LocalDescriptor | None, kinds: Collection[Kind]
+    planes: Array, top: int, left: int, texture: LocalDescriptor | None, wanted: Wanted
 ) -> DenseFeatures:
     """Describe standardised (H, W, n_planes) that start at multiples of `ALIGNMENT`.
 
@@ -72,8 +80,8 @@ def describe_piece(
     pooled = defaultdict(list)
     for number in range(n_planes):
         plane = np.ascontiguousarray(planes[..., number])
-        for kind, found in _maps(plane, place, texture, kinds):
-            if kind == "oriented":
+        for is_oriented, found in _maps(plane, place, texture, wanted):
+            if is_oriented:
                 oriented.append(found)
             else:
                 pooled[found.octave].append(found)
@@ -81,36 +89,37 @@ def describe_piece(
     return DenseFeatures(planes, [side_by_side(oriented)] if oriented else [], by_octave)
 
 
-def describe_blank(
-    n_planes: int, texture: LocalDescriptor | None, kinds: Collection[Kind]
-) -> DenseFeatures:
+def describe_blank(n_planes: int, texture: LocalDescriptor | None) -> DenseFeatures:
     """The features of one pixel, which show how deep each map is."""
-    return describe_piece(np.zeros((1, 1, n_planes), np.float32), 0, 0, texture, kinds)
+    return describe_piece(np.zeros((1, 1, n_planes), np.float32), 0, 0, texture, EVERY_MAP)
 
 
 def _maps(
-    plane: Array, place: StripPlace, texture: LocalDescriptor | None, kinds: Collection[Kind]
-) -> Iterator[tuple[Kind, CellMap]]:
-    """Yield one plane's maps of these kinds."""
+    plane: Array, place: StripPlace, texture: LocalDescriptor | None, wanted: Wanted
+) -> Iterator[tuple[bool, CellMap]]:
+    """Yield one plane's maps, each after whether it is an oriented one."""
+    pooled_octaves = range(FINEST, FINEST + wanted.n_octaves)
+    widest = max([*pooled_octaves, ORIENTED if wanted.is_oriented else 0])
     strip = Strip(CheckedImage(plane, mask=None), place, span=ALIGNMENT)
     sources: list[tuple[LocalDescriptor, Strip]] = [(_TONES, strip)]
-    if texture is None:
-        sources += [(descriptor, strip) for descriptor in _EDGES]
-    else:
+    if texture is not None:
         picture = CheckedImage(plane * _DEVIATION + _MIDDLE_GREY, mask=None)
         sources.append((texture, Strip(picture, place, texture.span)))
+    elif widest >= _FINEST_EDGES:
+        sources += [(edges, strip) for edges in _EDGES if edges.span <= 2**widest]
 
-    widest = COARSEST if "pooled" in kinds else ORIENTED
     for descriptor, source in sources:
         for finest in lay_on_cells(descriptor.describe(source), place, ORIENTED):
-            for found in finest.pooled(FINEST).up_to(widest):
-                if "oriented" in kinds and found.octave == ORIENTED:
-                    yield "oriented", found
-                if "pooled" in kinds and descriptor not in _EDGES:
-                    yield "pooled", found
-                elif "pooled" in kinds and found.octave >= _FINEST_EDGES:
-                    yield "pooled", without_orientation(found)
+            for found in finest.up_to(widest):
+                if wanted.is_oriented and found.octave == ORIENTED:
+                    yield True, found
+                if found.octave not in pooled_octaves:
+                    continue
+                if descriptor not in _EDGES:
+                    yield False, found
+                elif found.octave >= _FINEST_EDGES:
+                    yield False, without_orientation(found)
 
-    for curvatures in _CURVATURES if "pooled" in kinds else []:
-        (found,) = lay_on_cells(curvatures.describe(strip), place, COARSEST)
-        yield "pooled", found
+    for octave in pooled_octaves:
+        (found,) = lay_on_cells(Curvatures(octave).describe(strip), place, COARSEST)
+        yield False, found

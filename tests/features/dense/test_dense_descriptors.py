@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import fastex
 from fastex.features.dense import descriptors
 from fastex.features.dense.descriptors import Curvatures, EdgeCells, ToneCells
-from fastex.features.dense.pieces import describe_piece
+from fastex.features.dense.pieces import EVERY_MAP, Wanted, describe_piece
 from fastex.local.cell_maps import CellMap
 from fastex.reference import cells as twin
 
@@ -58,8 +58,7 @@ def test_every_pixel_that_counts_has_measures_and_histograms_are_whole(plane):
 def test_a_quarter_turn_changes_only_the_oriented_features(rng):
     plane = np.float32(rng.normal(size=(64, 96, 1)) + np.sin(np.arange(96))[:, None])
     upright, turned = (
-        describe_piece(np.rot90(plane, turns), 0, 0, None, ["oriented", "pooled"])
-        for turns in (0, 1)
+        describe_piece(np.rot90(plane, turns), 0, 0, None, EVERY_MAP) for turns in (0, 1)
     )
     for before, after in zip(upright.pooled, turned.pooled, strict=True):
         np.testing.assert_allclose(np.rot90(before.values), after.values, atol=5e-3)
@@ -74,3 +73,14 @@ def test_strips_give_the_descriptors_of_the_whole(descriptor, rng, monkeypatch):
     monkeypatch.setattr(descriptor, "strip_rows", lambda width: 50)
     strips = [found.counted() for found in descriptor.describe_image(plane)]
     np.testing.assert_array_equal(np.concatenate(strips), whole.counted())
+
+
+@pytest.mark.parametrize("texture", [None, fastex.MicroBlockDifferences(step=4)], ids=type)
+@pytest.mark.parametrize("wanted", [(True, 0), (False, 1), (False, 2), (True, 3)], ids=str)
+def test_asking_for_fewer_maps_changes_none(texture, wanted, rng):
+    planes = rng.normal(size=(40, 70, 2)).astype(np.float32)
+    is_oriented, n_octaves = wanted
+    every = describe_piece(planes, 0, 0, texture, EVERY_MAP)
+    some = describe_piece(planes, 0, 0, texture, Wanted(*wanted))
+    expected = every.oriented * is_oriented + every.pooled[:n_octaves]
+    np.testing.assert_equal(some.oriented + some.pooled, expected)
