@@ -16,7 +16,7 @@ from ..typing import Array
 from .smoothing import Smoother, Smoothing
 
 _SMOOTHING = Smoothing(strength=0.7, n_steps=8)  # Enough for specks, and not for a particle.
-_MOST_UNSMOOTHED = 2  # Octaves. So few are chosen only when they make next to no specks.
+_MOST_UNSMOOTHED = 2  # Octaves. So few are chosen only when they make few specks.
 
 
 class DetailLabeller(NamedTuple):

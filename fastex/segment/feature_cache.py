@@ -55,7 +55,7 @@ def _key(planes: Array, place: Box, texture: LocalDescriptor | None) -> tuple[ob
 def _settings(texture: LocalDescriptor | None) -> object:
     """What is equal for descriptors of one class that describe alike."""
     try:
-        return pickle.dumps(getattr(texture, "__dict__", None))
+        return pickle.dumps(texture.__getstate__())
     except pickle.PicklingError, AttributeError, TypeError:
         return object()  # They cannot be compared, so nothing is reused.
 

@@ -147,7 +147,8 @@ class RegionTrainer:
 def _spread_cells(counts: Array) -> tuple[Array, Array]:
     """The rows and columns of some cells that count, from all over a piece."""
     places = np.flatnonzero(counts)
-    step = len(places) // _N_GROWN_SAMPLES | 1  # Odd, since rows have an even length.
+    # Neighbours share their features. The step is odd, since rows have an even length.
+    step = max(len(places) // _N_GROWN_SAMPLES, 2) | 1
     return np.divmod(places[::step], counts.shape[1])
 
 
