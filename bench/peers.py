@@ -94,7 +94,7 @@ def skimage_fisher(gmm):
 
 @functools.cache
 def dinov2(precision="float32"):
-    """A function from 8-bit images, or their files, to frozen DINOv2-small's class tokens, on the CPU."""
+    """A function from 8-bit images, or their files, to frozen DINOv2-small's class tokens."""
     # In a checkout, our kernels/ folder would pass for a package that transformers looks for.
     root = Path(__file__).resolve().parents[1]
     with mock.patch("sys.path", [entry for entry in sys.path if Path(entry).resolve() != root]):

@@ -21,7 +21,7 @@ from ..typing import Array, ChannelChoice, ImageLike, Images, Seed
 from .assessment import Assessment, Assessor
 from .choices import ClassifierLike, check_classifier, fit_classifier, make_classifier
 from .familiarity import Familiarity
-from .training_rows import training_rows
+from .harmless_copies import training_rows
 from .window_classes import class_reduction, confidence_reduction
 
 
@@ -51,7 +51,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         Make the features ignore orientation.
     channel : int, sequence of int or "all", optional
         The bands to measure, from 0. By default RGB is one picture, and any other bands are all
-        used, each on its own. A stack of pages that are not channels needs a choice.
+        used. A stack of pages that are not channels needs a choice.
     channel_axis : int
         The axis of an array's bands: 0 for rasterio's and OME's order. A file knows its own.
     random_state : int, Generator, RandomState or None

@@ -1,18 +1,22 @@
 """Solving the one-against-rest problems of a linear SVM, in whichever form is quickest."""
 
 import warnings
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from sklearn.exceptions import ConvergenceWarning
 lazy from sklearn.svm import LinearSVC
 
+from ..encoding.linear_algebra import one_blas_thread
 from ..kernels import pairwise, svm
 from ..kernels.runtime import map_ranges
 from ..progress import stage
 from ..typing import Array
 
 _MAX_GRAM_ROWS = 8192  # A Gram matrix of 256 MiB.
+_MAX_FACTORED_ROWS = 5792  # Likewise, in float64.
 _MAX_NARROW = 128  # Dual descent crawls when many samples crowd into fewer columns than this.
 _TALL = 4  # With more rows than this to a column, the Gram matrix costs more than it saves.
 _NEWTON_TIGHTENING = 100  # liblinear's tolerance is a share of the first gradient, so it is looser.
@@ -72,9 +76,14 @@ class SVMSolver:
         self, rows: Array, numbers: Array, *, is_gram: bool, tol: float, max_iter: int
     ) -> tuple[Array, int]:
         """Return the signed dual coefficients, (n_classes, n_rows), and the most passes made."""
+        penalties = self.cost * _balance(numbers)
+        if is_gram and not self.has_hinge and len(rows) <= _MAX_FACTORED_ROWS:
+            signs = np.where(numbers[:, None] == np.arange(self.n_classes), 1.0, -1.0)
+            with suppress(np.linalg.LinAlgError):  # A huge cost may leave less ridge than rounding.
+                return _least_squares_duals(rows, signs, penalties), 1
+
         squared_norms = rows.diagonal() if is_gram else np.einsum("ij,ij->i", rows, rows)
         squared_norms = squared_norms.astype(np.float64)
-        penalties = self.cost * _balance(numbers)
         duals = np.zeros((self.n_classes, len(numbers)))
         tol = float(tol)  # Any other type would compile the kernel again.
         max_iter = int(max_iter)
@@ -117,6 +126,15 @@ class SVMSolver:
         # Of two classes, it gives only the second's hyperplane.
         signs = np.array([-1, 1]) if self.n_classes == 2 else np.ones(self.n_classes)
         return Hyperplanes(solver.coef_ * signs[:, None], solver.intercept_ * signs, solver.n_iter_)
+
+
+def _least_squares_duals(gram: Array, signs: Array, penalties: Array) -> Array:
+    """Without a hinge, the duals of all classes solve one linear system."""
+    system = np.add(gram, 1, dtype=np.float64)
+    system[np.diag_indices_from(system)] += 0.5 / penalties
+    with one_blas_thread():
+        factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+        return np.ascontiguousarray(cho_solve(factor, signs, check_finite=False).T)
 
 
 def _balance(numbers: Array) -> Array:

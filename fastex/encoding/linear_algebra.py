@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
+import scipy.linalg  # noqa: F401  It has its own BLAS, which must be loaded to be found.
 from threadpoolctl import ThreadpoolController
 
 from ..kernels.pairwise import gram

@@ -259,6 +259,15 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """
         return {}
 
+    def term_shapes(self) -> Array | None:
+        """Return each Fisher vector's Gaussians and dimensions, if an index should even them out.
+
+        Returns
+        -------
+        (n_parts, 2) int64 ndarray, or None
+        """
+        return None
+
     def invariant_settings(self) -> dict[str, object]:
         """Return the parameters that make these features ignore rotation. None do, by default."""
         return {}

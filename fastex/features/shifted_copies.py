@@ -14,16 +14,20 @@ from ..streaming.sequences import ImageSequence
 from ..typing import Array
 from .protocol import TextureTransformer
 
-# Each shift, with the range of its strength. Blur does the most harm, so it comes twice.
+# Each shift, with a range of its strength. Those that do the most harm come more than once.
 _RANGES = [
     ("blur", 0.6, 1.2),
-    ("exposure", 0.3, 0.85),
-    ("noise", 4.0, 18.0),
-    ("zoom", 0.6, 1.8),
+    ("exposure", 0.25, 0.7),
+    ("noise", 4.0, 10.0),
+    ("zoom", 1.2, 1.8),
+    ("gamma", 1.25, 1.9),
     ("blur", 1.2, 2.2),
-    ("gamma", 0.55, 1.8),
+    ("exposure", 1.15, 1.6),
     ("JPEG", 15.0, 60.0),
-    ("uneven light", 0.3, 0.7),
+    ("zoom", 0.55, 0.85),
+    ("uneven light", 0.3, 0.75),
+    ("noise", 10.0, 20.0),
+    ("gamma", 0.5, 0.8),
 ]
 _GOLDEN_STEP = (5**0.5 - 1) / 2  # Any run of its multiples, less their whole parts, is well spread.
 # A larger image is shifted in one square piece, since a shift moves every piece of it alike.

@@ -104,7 +104,7 @@ def counted_area(image: CheckedImage) -> int:
 def counted_extremes(image: CheckedImage, convert: Conversion = grey_pixels) -> Extremes:
     """The extremes of the values that count, less a few that lie far from the rest."""
     height, width = image.shape
-    length = tail_length(3 * height * width)  # A pixel has up to three values.
+    length = tail_length(max(3 * height * width, image.array.size))
 
     def tails_of_strips(find: Callable[[Array, int], Tails]) -> list[Tails]:
         def strip(top: int, bottom: int) -> Tails:

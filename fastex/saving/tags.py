@@ -166,7 +166,7 @@ ROWS: dict[str, Row] = {
     ),
     "class-filing": Row(ClassFiling, _given("classifier"), _learnt("classifier is_labelled filed")),
     "file-records": Row(FileRecords, _given("folders folder_numbers names stamps")),
-    "compactor": Row(Compactor, _given("random_state"), _learnt("centre axes")),
+    "compactor": Row(Compactor, _given("random_state"), _learnt("centre axes term_shapes")),
     "column-scaler": Row(ColumnScaler, _given(), _learnt("factors")),
 }
 

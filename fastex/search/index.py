@@ -66,7 +66,7 @@ class TextureIndex(FeatureModel):
         Make the features ignore orientation.
     channel : int, sequence of int or "all", optional
         The bands to measure, from 0. By default RGB is one picture, and any other bands are all
-        used, each on its own.
+        used.
     channel_axis : int
         The axis of an array's bands. A file knows its own.
     random_state : int, Generator, RandomState or None

@@ -6,19 +6,26 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..checks import valid_array, valid_generator, valid_vectors
+from ..classify.harmless_copies import harmless_copies
 from ..encoding.linear_algebra import eigenvectors
 from ..features.feature_model import fit_vectors, vector_batches, widen_scale
 from ..features.protocol import TextureTransformer
+from ..features.shifted_copies import shifted_copies
 from ..kernels.pairwise import gram, inner_products
 from ..sampling import balanced_subset
 from ..streaming.sequences import ImageSequence
 from ..typing import Array, Seed
 
 _LENGTH = 256  # 1 KiB an image, so that a million fit in memory.
+_MOST_PRINCIPAL = 176  # The random rest tell an image from others of its own kind.
 _IMAGES_PER_COMPONENT = 4  # With fewer, an axis would fit these images and not later ones.
 _MAX_IMAGES = 1536  # Enough for every component, and it bounds the long vectors in memory.
 _ROUNDING = 1e-6  # A smaller share of a float32 value is noise.
 _LEAST_NORM = np.float32(1e-30)  # A vector of zeros stays as it is.
+
+_COPIES = 288  # More found no more originals.
+_DAMPING = 4.0  # Of the copies' moves. More costs precision, since classes differ along them too.
+_FAINT_GAUSSIAN = 0.01  # As a share of its part's length. A fainter one is not raised to the rest.
 
 
 class Compactor(BaseEstimator):
@@ -26,7 +33,13 @@ class Compactor(BaseEstimator):
 
     The first values are principal components, as many as the images can support. Random ones make
     up the rest, so that an index begun with a few images can still tell later ones apart.
+
+    For the default features, two steps come first. Each Gaussian's terms are brought to about one
+    length, so that a pattern that fills an image does not drown the rest. And the directions in
+    which blur, exposure and the like move vectors are damped.
     """
+
+    term_shapes_: Array | None = None  # (parts, 2): each one's Gaussians and dimensions.
 
     def __init__(self, random_state: Seed = 0) -> None:
         self.random_state = random_state
@@ -37,8 +50,17 @@ class Compactor(BaseEstimator):
         """Fit `features` and the projection on a bounded sample. Return every short vector."""
         generator = valid_generator(self.random_state)
         chosen = balanced_subset(len(images), y, _MAX_IMAGES, generator)
-        sample = fit_vectors(features, images[chosen], None if y is None else y[chosen])
-        self._fit(valid_vectors("features", sample), generator)
+        labels = None if y is None else y[chosen]
+        sample = valid_vectors("features", fit_vectors(features, images[chosen], labels))
+        self.term_shapes_ = features.term_shapes()
+        moves = np.empty((0, sample.shape[1]), np.float32)
+        if features.trains_on_shifts:
+            copies = shifted_copies(features, images[chosen], sample, labels, _COPIES, generator)
+            if labels is not None:
+                copies = harmless_copies(copies, sample, np.unique(labels, return_inverse=True)[1])
+            moves = self._evened(copies.vectors) - self._evened(sample[copies.sources])
+        self._fit(self._evened(sample), _Damper(moves), generator)
+
         short = np.empty((len(images), _LENGTH), np.float32)
         short[chosen] = self.transform(sample)
         rest = np.delete(np.arange(len(images)), chosen)
@@ -48,37 +70,81 @@ class Compactor(BaseEstimator):
             short[rest] = np.concatenate(list(batches))
         return short
 
-    def _fit(self, vectors: Array, generator: np.random.Generator) -> None:
+    def _fit(self, vectors: Array, damp: _Damper, generator: np.random.Generator) -> None:
         # Short of the mean, so that no vector is left with no direction.
         total = vectors.sum(axis=0, dtype=np.float64)
         self.centre_ = (total / (len(vectors) + 1)).astype(np.float32)
-        principal = _principal_axes(vectors - self.centre_)
+        n_principal = min(_MOST_PRINCIPAL, len(vectors) // _IMAGES_PER_COMPONENT)
+        principal, _ = _directions(damp(vectors - self.centre_), n_principal)
 
         shape = (_LENGTH - len(principal), vectors.shape[1])
         random = generator.standard_normal(shape, np.float32)
         if len(principal):  # They keep only what the principal axes miss.
             overlaps = inner_products(random, principal)
             random -= inner_products(overlaps, np.ascontiguousarray(principal.T))
-        self.axes_ = np.vstack([principal, random / np.float32(_LENGTH**0.5)])
+        self.axes_ = damp(np.vstack([principal, random / np.float32(_LENGTH**0.5)]))
+
+    def _evened(self, vectors: Array) -> Array:
+        """Give the Gaussians of each part about the same length. The part keeps its own."""
+        if self.term_shapes_ is None:
+            return vectors
+        evened = np.empty_like(vectors)
+        start = 0
+        for n_gaussians, n_dims in self.term_shapes_.tolist():
+            columns = slice(start, start + 2 * n_gaussians * n_dims)
+            terms = vectors[:, columns].reshape(len(vectors), 2, n_gaussians, n_dims)
+            lengths = np.sqrt(np.einsum("itkd,itkd->ik", terms, terms))
+            total = np.linalg.norm(lengths, axis=1, keepdims=True)
+            factors = 1 / (lengths + _FAINT_GAUSSIAN * total + _LEAST_NORM)
+            new_total = np.linalg.norm(lengths * factors, axis=1, keepdims=True)
+            factors *= total / np.maximum(new_total, _LEAST_NORM)
+            out = evened[:, columns].reshape(terms.shape, copy=False)
+            np.multiply(terms, factors[:, None, :, None], out=out)
+            start = columns.stop
+        return evened
 
     def transform(self, vectors: object) -> Array:
-        centred = valid_vectors("features", vectors, len(self.centre_)) - self.centre_
+        vectors = valid_vectors("features", vectors, len(self.centre_))
+        centred = self._evened(vectors) - self.centre_
         short = inner_products(centred, self.axes_)
         return short / np.maximum(np.linalg.norm(short, axis=1, keepdims=True), _LEAST_NORM)
 
     def check_state(self, n_features: int) -> int:
         """Check the stored arrays, and return the length of a short vector."""
         valid_array("centre_", self.centre_, np.float32, n_features)
+        if self.term_shapes_ is not None:
+            shapes = valid_array("term_shapes_", self.term_shapes_, np.int64, None, 2)
+            if shapes.min() < 1 or 2 * shapes.prod(axis=1).sum() != n_features:
+                raise ValueError("term_shapes_ does not match the features")
         return len(valid_array("axes_", self.axes_, np.float32, None, n_features))
 
 
-def _principal_axes(centred: Array) -> Array:
-    """From the Gram matrix, since there are far fewer vectors than columns."""
-    n_axes = min(_LENGTH, len(centred) // _IMAGES_PER_COMPONENT)
-    eigenvalues, mixes = eigenvectors(gram(centred), n_axes)
-    is_real = eigenvalues > _ROUNDING * eigenvalues.max(initial=0)
-    mixes = mixes[is_real] / np.sqrt(eigenvalues[is_real])[:, None]
-    return inner_products(mixes.astype(np.float32), np.ascontiguousarray(centred.T))
+class _Damper:
+    """Multiplies rows by (1 + damping · MᵀM)^−½, where the rows of M are moves to be ignored."""
+
+    def __init__(self, moves: Array) -> None:
+        self._directions = moves
+        if len(moves):
+            self._directions, energies = _directions(moves, len(moves))
+            self._losses = (1 - (1 + _DAMPING * energies) ** -0.5).astype(np.float32)
+
+    def __call__(self, rows: Array) -> Array:
+        """Damp the rows in place, and return them."""
+        if len(self._directions):
+            along = inner_products(rows, self._directions) * self._losses
+            rows -= inner_products(along, np.ascontiguousarray(self._directions.T))
+        return rows
+
+
+def _directions(rows: Array, count: int) -> tuple[Array, Array]:
+    """Up to `count` unit directions in which the rows have most energy, and those energies.
+
+    They come from the Gram matrix, since there are far fewer rows than columns.
+    """
+    energies, mixes = eigenvectors(gram(rows), count)
+    is_real = energies > _ROUNDING * energies.max(initial=0)
+    mixes = mixes[is_real] / np.sqrt(energies[is_real])[:, None]
+    return inner_products(mixes.astype(np.float32), np.ascontiguousarray(rows.T)), energies[is_real]
 
 
 class ColumnScaler(BaseEstimator):

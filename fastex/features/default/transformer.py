@@ -188,6 +188,10 @@ class TextureEmbedding(PooledFeatures):
             parts.append(Part(descriptor, vocabulary, recipe.parts[name].share))
         return parts
 
+    def term_shapes(self) -> Array:
+        gmms = [*band.gmms_.values() for band in getattr(self, "bands_", [self])]
+        return np.array([gmm.means_.shape for gmm in gmms], np.int64)
+
     def invariant_settings(self) -> dict[str, object]:
         return {"rotation_invariant": True}
 
