@@ -48,15 +48,12 @@ def make_classifier(
     return made
 
 
-def fit_classifier(
-    classifier: Any, vectors: Array, labels: Array, groups: Array | None, sources: Array
-) -> None:
-    """Fit it on the rows' `sources`' labels, with their groups if it calibrates by them."""
+def fit_classifier(classifier: Any, vectors: Array, labels: Array, groups: object) -> None:
+    """Fit it, with the groups if it says that it calibrates by them."""
     if getattr(classifier, "calibrates_by_groups", False):
-        own_groups = None if groups is None else groups[sources]
-        classifier.fit(vectors, labels[sources], groups=own_groups, sources=sources)
+        classifier.fit(vectors, labels, groups=groups)
     else:
-        classifier.fit(vectors, labels[sources])
+        classifier.fit(vectors, labels)
 
 
 def check_classifier(classifier: object, n_features: int) -> None:

@@ -21,7 +21,7 @@ from ..typing import Array, ChannelChoice, ImageLike, Images, Seed
 from .assessment import Assessment, Assessor
 from .choices import ClassifierLike, check_classifier, fit_classifier, make_classifier
 from .familiarity import Familiarity
-from .harmless_copies import training_rows
+from .shift_expert import BlendedSVM, ShiftExpert, fit_shift_expert, suits_shift_expert
 from .window_classes import class_reduction, confidence_reduction
 
 
@@ -66,7 +66,8 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
     features_ : transformer
         The fitted features.
     classifier_ : classifier
-        The fitted classifier of their vectors.
+        The fitted classifier of their vectors. With the default features and SVM, a second SVM
+        takes over from it as far as an image looks blurred, dim or otherwise shifted.
 
     Examples
     --------
@@ -78,6 +79,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
     """
 
     familiarity_: Familiarity | None = None  # A model of format 1 has none.
+    shift_expert_: ShiftExpert | None = None
 
     def __init__(
         self,
@@ -101,8 +103,8 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
     def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn the features and the classifier from images or paths, and their labels.
 
-        With the default features it also learns from blurred, darker and other copies of the
-        images, except for any kind of change that tells the classes apart.
+        With the default features and SVM, it also learns from blurred, darker and other copies of
+        the images, except for any kind of change that tells the classes apart.
 
         Parameters
         ----------
@@ -127,13 +129,17 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         )
         with limit_threads(valid_jobs(self.n_jobs)):
             vectors = fit_vectors(features, images, labels)
-            familiarity = Familiarity(features.scaling).fit(vectors, numbers, groups)
-            generator = valid_generator(self.random_state)
-            vectors, sources = training_rows(features, images, vectors, numbers, generator)
-            fit_classifier(classifier, vectors, labels, groups, sources)
+            fit_classifier(classifier, vectors, labels, groups)
+            familiarity = Familiarity(features.scaling)
+            familiarity.fit(vectors, numbers, groups, features.term_shapes())
+            expert = None
+            if suits_shift_expert(features, classifier):
+                generator = valid_generator(self.random_state)
+                expert = fit_shift_expert(features, images, vectors, numbers, groups, generator)
         self.features_ = features.as_given
         self.classifier_ = classifier
         self.familiarity_ = familiarity
+        self.shift_expert_ = expert
         return self
 
     @property
@@ -285,8 +291,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         self, raster: Raster, window: int, step: int | None, reduction: Reduction | None = None
     ) -> WindowMap:
         """Prepare a map of each window's position in `classes_`, or NaN."""
-        check_is_fitted(self)
-        reduction = reduction or class_reduction(self.classifier_)
+        reduction = reduction or class_reduction(self._assessor().classifier)
         return WindowMap(raster, self.fitted_features, window, step, reduction, self.n_jobs)
 
     def labels_of(self, numbers: Array) -> Array:
@@ -297,7 +302,9 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
 
     def _assessor(self) -> Assessor:
         check_is_fitted(self)
-        return Assessor(self.classifier_, self.familiarity_)
+        if self.shift_expert_ is None:
+            return Assessor(self.classifier_, self.familiarity_)
+        return Assessor(BlendedSVM(self.classifier_, self.shift_expert_), self.familiarity_)
 
     def _apply(self, job: Callable[[Array], Array], X: Images) -> Array:
         """Call a function on the images' vectors, a batch at a time."""
@@ -311,6 +318,8 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         check_classifier(self.classifier_, n_features)
         if self.familiarity_ is not None:
             Familiarity.check_state(self.familiarity_, n_features, len(self.classes_))
+        if self.shift_expert_ is not None:
+            ShiftExpert.check_state(self.shift_expert_, n_features, len(self.classes_))
 
 
 def _with_blank_label(classes: Array) -> Array:

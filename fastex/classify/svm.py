@@ -23,7 +23,7 @@ from ..kernels.runtime import limit_threads
 from ..typing import Array
 from .scaling import SCALINGS, column_scales, rooted
 from .svm_calibration import fit_sharpness
-from .svm_solver import SVMSolver
+from .svm_solver import USUAL_COST, USUAL_MAX_ITER, USUAL_TOL, SVMSolver
 
 _LOSSES = ("squared_hinge", "squared")
 
@@ -77,16 +77,16 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
     ['along', 'up']
     """
 
-    calibrates_by_groups = True  # So a model passes `groups` and `sources` on to `fit`.
+    calibrates_by_groups = True  # So a model passes its `groups` on to `fit`.
 
     def __init__(
         self,
         *,
-        C: float = 10.0,
+        C: float = USUAL_COST,
         loss: str = "squared_hinge",
         scaling: str | None = None,
-        tol: float = 1e-3,
-        max_iter: int = 10_000,
+        tol: float = USUAL_TOL,
+        max_iter: int = USUAL_MAX_ITER,
         n_jobs: int | None = None,
     ) -> None:
         self.C = C
@@ -104,13 +104,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         valid_number("tol", self.tol, 0, above=True)
         valid_int("max_iter", self.max_iter, 1)
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        sources: ArrayLike | None = None,
-    ) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit one hyperplane for each class, and calibrate the probabilities.
 
         Parameters
@@ -120,9 +114,6 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
             Labels, of two or more classes.
         groups : (n_samples,) array, optional
             Calibration holds out whole groups, so that probabilities are for a new one.
-        sources : (n_samples,) int array, optional
-            The position of the sample that each is an altered copy of, or else its own.
-            Calibration holds them out together.
 
         Returns
         -------
@@ -133,14 +124,13 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         vectors = rooted(vectors, self.scaling)
         classes, numbers = valid_classes(y, len(vectors))
         groups = None if groups is None else valid_labels("groups", groups, len(vectors))
-        sources = _valid_sources(sources, numbers)
         centre, factors = column_scales(vectors, self.scaling)
         if self.scaling:
             vectors = (vectors - centre) * factors
         with limit_threads(valid_jobs(self.n_jobs)):
             solver = SVMSolver(vectors, numbers, self.C, has_hinge=self.loss == "squared_hinge")
             hyperplanes = solver.hyperplanes(self.tol, self.max_iter)
-            self.sharpness_ = fit_sharpness(solver, groups, sources)
+            self.sharpness_ = fit_sharpness(solver, groups, sources=np.arange(len(numbers)))
 
         self.classes_ = classes
         self.centre_ = centre
@@ -200,6 +190,10 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return None if self.scaling else (self.coef_, self.intercept_)
 
+    def class_scores(self, scores: Array) -> Array:
+        """Return each class's score from those of `hyperplanes`, which are the same."""
+        return scores
+
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         vectors = validate_data(self, X, dtype=np.float32, order="C", reset=False)
@@ -216,15 +210,3 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         valid_array("centre_", self.centre_, np.float32, self.n_features_in_)
         valid_number("sharpness_", self.sharpness_, 0, above=True)
         valid_array("intercept_", self.intercept_, np.float64, n_classes)
-
-
-def _valid_sources(sources: ArrayLike | None, numbers: Array) -> Array:
-    if sources is None:
-        return np.arange(len(numbers))
-    rows = np.asarray(sources)
-    is_row = rows.shape == numbers.shape and rows.dtype.kind in "iu"
-    if not (
-        is_row and rows.min() >= 0 and rows.max() < len(rows) and all(numbers[rows] == numbers)
-    ):
-        raise ValueError("sources must give each sample the position of a sample of its own class")
-    return rows

@@ -22,7 +22,10 @@ _BISECTIONS = 24  # They narrow that range to a part in a million.
 
 
 def fit_sharpness(solver: SVMSolver, groups: Array | None, sources: Array) -> float:
-    """Return the factor on scores that makes the held-out labels likeliest."""
+    """Return the factor on scores that makes the held-out labels likeliest.
+
+    `sources` has the row that each is a shifted copy of, or its own. They are held out together.
+    """
     generator = np.random.default_rng(0)
     size = min(max(_USUAL_SAMPLES, _SAMPLES_PER_CLASS * solver.n_classes), _MAX_SAMPLES)
     chosen = balanced_subset(len(solver.numbers), solver.numbers, size, generator)

@@ -15,11 +15,16 @@ from ..kernels.runtime import map_ranges
 from ..progress import stage
 from ..typing import Array
 
+USUAL_COST = 10.0  # It suits vectors of length 1.
+USUAL_TOL = 1e-3
+USUAL_MAX_ITER = 10_000
+
 _MAX_GRAM_ROWS = 8192  # A Gram matrix of 256 MiB.
 _MAX_FACTORED_ROWS = 5792  # Likewise, in float64.
 _MAX_NARROW = 128  # Dual descent crawls when many samples crowd into fewer columns than this.
 _TALL = 4  # With more rows than this to a column, the Gram matrix costs more than it saves.
 _NEWTON_TIGHTENING = 100  # liblinear's tolerance is a share of the first gradient, so it is looser.
+# Rough scores are enough for held-out samples.
 _ROUGH_TOL = 0.03
 _ROUGH_MAX_ITER = 100
 
@@ -33,7 +38,14 @@ class Hyperplanes(NamedTuple):
 class SVMSolver:
     """Separates each class from the rest, given float32 vectors and class numbers from 0."""
 
-    def __init__(self, vectors: Array, numbers: Array, cost: float, has_hinge: bool) -> None:
+    def __init__(
+        self,
+        vectors: Array,
+        numbers: Array,
+        cost: float,
+        has_hinge: bool,
+        gram: Array | None = None,
+    ) -> None:
         self.vectors = vectors
         self.numbers = numbers
         self.cost = cost
@@ -44,9 +56,13 @@ class SVMSolver:
         is_tall = n_rows > _TALL * n_columns
         self._suits_newton = has_hinge and is_tall and n_columns <= _MAX_NARROW
         suits_gram = not is_tall and n_rows <= _MAX_GRAM_ROWS
-        self._gram = pairwise.gram(vectors) if suits_gram else None
+        self._gram = pairwise.gram(vectors) if suits_gram and gram is None else gram
 
-    def hyperplanes(self, tol: float, max_iter: int) -> Hyperplanes:
+    def for_classes(self, numbers: Array) -> SVMSolver:
+        """A solver for other classes of the same vectors."""
+        return SVMSolver(self.vectors, numbers, self.cost, self.has_hinge, self._gram)
+
+    def hyperplanes(self, tol: float = USUAL_TOL, max_iter: int = USUAL_MAX_ITER) -> Hyperplanes:
         with stage("Training the SVM", 1):
             if self._suits_newton:
                 return self._by_newton(tol, max_iter)

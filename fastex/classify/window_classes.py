@@ -21,12 +21,15 @@ class FittedClassifier(Protocol):
 class MayBeLinear(Protocol):
     def hyperplanes(self) -> tuple[Array, Array] | None: ...
 
+    def class_scores(self, scores: Array) -> Array: ...
+
 
 def class_reduction(classifier: FittedClassifier) -> Reduction:
     """What gives each window its position in a fitted classifier's `classes_`, or NaN."""
     if isinstance(classifier, MayBeLinear) and (planes := classifier.hyperplanes()):
         directions, offsets = planes
-        return Reduction(functools.partial(_highest, offsets), depth=1, directions=directions)
+        highest = functools.partial(_highest, classifier, offsets)
+        return Reduction(highest, depth=1, directions=directions)
     return _by_window(functools.partial(_predicted, classifier), depth=1)
 
 
@@ -35,8 +38,9 @@ def confidence_reduction(assessor: Assessor) -> Reduction:
     return _by_window(assessor.figures, depth=3)
 
 
-def _highest(offsets: Array, products: Array) -> Array:
-    numbers = (products + offsets).argmax(axis=2, keepdims=True).astype(np.float32)
+def _highest(classifier: MayBeLinear, offsets: Array, products: Array) -> Array:
+    scores = classifier.class_scores(products + offsets)
+    numbers = scores.argmax(axis=2, keepdims=True).astype(np.float32)
     numbers[np.isnan(products[..., 0])] = np.nan
     return numbers
 

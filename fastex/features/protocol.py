@@ -260,7 +260,7 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         return {}
 
     def term_shapes(self) -> Array | None:
-        """Return each Fisher vector's Gaussians and dimensions, if an index should even them out.
+        """Return the Gaussians and dimensions of each Fisher vector, for models that look inside.
 
         Returns
         -------

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from ..classify.classifier import TextureClassifier
 from ..classify.familiarity import Familiarity
 from ..classify.forest import RandomForest
+from ..classify.shift_expert import ShiftExpert
 from ..classify.svm import LinearSVM
 from ..classify.trees import Trees
 from ..encoding.descriptor_sets import FisherVector
@@ -130,11 +131,17 @@ ROWS: dict[str, Row] = {
     ),
     "fisher-vector": Row(FisherVector, _MIXTURE | _given("power"), _learnt("gmm")),
     # Classifying.
-    "classifier": Row(TextureClassifier, _MODEL, _learnt("features classifier familiarity")),
+    "classifier": Row(
+        TextureClassifier, _MODEL, _learnt("features classifier familiarity shift_expert")
+    ),
+    "shift-expert": Row(ShiftExpert, _given(), _learnt("coef intercept sharpness")),
     "familiarity": Row(
         Familiarity,
         _given("scaling"),
-        _learnt("centre factors width examples squared_lengths starts whiteners usual strays"),
+        _learnt(
+            "centre factors width examples squared_lengths starts whiteners usual strays spread"
+        )
+        | _learnt("term_shapes usual_misfits misfit_spreads"),
     ),
     "svm": Row(
         LinearSVM,

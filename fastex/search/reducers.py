@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..checks import valid_array, valid_generator, valid_vectors
-from ..classify.harmless_copies import harmless_copies
+from ..classify.copy_trial import CopyTrial
 from ..encoding.linear_algebra import eigenvectors
+from ..encoding.terms import check_shapes, evened
 from ..features.feature_model import fit_vectors, vector_batches, widen_scale
 from ..features.protocol import TextureTransformer
 from ..features.shifted_copies import shifted_copies
@@ -25,7 +26,6 @@ _LEAST_NORM = np.float32(1e-30)  # A vector of zeros stays as it is.
 
 _COPIES = 288  # More found no more originals.
 _DAMPING = 4.0  # Of the copies' moves. More costs precision, since classes differ along them too.
-_FAINT_GAUSSIAN = 0.01  # As a share of its part's length. A fainter one is not raised to the rest.
 
 
 class Compactor(BaseEstimator):
@@ -56,8 +56,9 @@ class Compactor(BaseEstimator):
         moves = np.empty((0, sample.shape[1]), np.float32)
         if features.trains_on_shifts:
             copies = shifted_copies(features, images[chosen], sample, labels, _COPIES, generator)
-            if labels is not None:
-                copies = harmless_copies(copies, sample, np.unique(labels, return_inverse=True)[1])
+            if labels is not None and len(copies.sources):
+                _, numbers = np.unique(labels, return_inverse=True)
+                copies = copies.kept(CopyTrial(sample, numbers, copies).harmless_copies())
             moves = self._evened(copies.vectors) - self._evened(sample[copies.sources])
         self._fit(self._evened(sample), _Damper(moves), generator)
 
@@ -85,23 +86,7 @@ class Compactor(BaseEstimator):
         self.axes_ = damp(np.vstack([principal, random / np.float32(_LENGTH**0.5)]))
 
     def _evened(self, vectors: Array) -> Array:
-        """Give the Gaussians of each part about the same length. The part keeps its own."""
-        if self.term_shapes_ is None:
-            return vectors
-        evened = np.empty_like(vectors)
-        start = 0
-        for n_gaussians, n_dims in self.term_shapes_.tolist():
-            columns = slice(start, start + 2 * n_gaussians * n_dims)
-            terms = vectors[:, columns].reshape(len(vectors), 2, n_gaussians, n_dims)
-            lengths = np.sqrt(np.einsum("itkd,itkd->ik", terms, terms))
-            total = np.linalg.norm(lengths, axis=1, keepdims=True)
-            factors = 1 / (lengths + _FAINT_GAUSSIAN * total + _LEAST_NORM)
-            new_total = np.linalg.norm(lengths * factors, axis=1, keepdims=True)
-            factors *= total / np.maximum(new_total, _LEAST_NORM)
-            out = evened[:, columns].reshape(terms.shape, copy=False)
-            np.multiply(terms, factors[:, None, :, None], out=out)
-            start = columns.stop
-        return evened
+        return vectors if self.term_shapes_ is None else evened(vectors, self.term_shapes_)
 
     def transform(self, vectors: object) -> Array:
         vectors = valid_vectors("features", vectors, len(self.centre_))
@@ -112,10 +97,7 @@ class Compactor(BaseEstimator):
     def check_state(self, n_features: int) -> int:
         """Check the stored arrays, and return the length of a short vector."""
         valid_array("centre_", self.centre_, np.float32, n_features)
-        if self.term_shapes_ is not None:
-            shapes = valid_array("term_shapes_", self.term_shapes_, np.int64, None, 2)
-            if shapes.min() < 1 or 2 * shapes.prod(axis=1).sum() != n_features:
-                raise ValueError("term_shapes_ does not match the features")
+        check_shapes(self.term_shapes_, n_features)
         return len(valid_array("axes_", self.axes_, np.float32, None, n_features))
 
 

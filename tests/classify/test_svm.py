@@ -40,18 +40,6 @@ def test_parity_of_the_squared_loss_with_least_squares(n_samples, n_features, n_
     np.testing.assert_allclose(np.vstack([ours.coef_.T, ours.intercept_]), expected, atol=2e-3)
 
 
-def test_altered_copies_are_held_out_with_their_sources(rng):
-    originals = rng.normal(size=(40, 400)) / 20
-    X = np.vstack([originals + rng.normal(size=originals.shape) / 200 for _ in range(4)])
-    y = np.tile([0, 1], 80)  # Nothing tells the classes apart.
-    sources = np.tile(np.arange(40), 4)
-    new = rng.normal(size=(50, 400)) / 20
-    assert fastex.LinearSVM().fit(X, y).predict_proba(new).max() > 0.9
-    assert fastex.LinearSVM().fit(X, y, sources=sources).predict_proba(new).max() < 0.75
-    with pytest.raises(ValueError, match="own class"):
-        fastex.LinearSVM().fit(X, y, sources=sources[::-1])
-
-
 def test_a_rare_class_is_not_drowned(rng):
     X, y = np.append(rng.normal(0, 1, 2000), rng.normal(2, 1, 20))[:, None], [0] * 2000 + [1] * 20
     assert fastex.LinearSVM(scaling="standard").fit(X, y).predict([[0.5], [1.5]]).tolist() == [0, 1]
