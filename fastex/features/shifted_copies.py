@@ -29,6 +29,7 @@ _RANGES = [
     ("noise", 10.0, 20.0),
     ("gamma", 0.5, 0.8),
 ]
+_MOST_PER_IMAGE = 8  # More would outlast the rest of training on a few images.
 _GOLDEN_STEP = (5**0.5 - 1) / 2  # Any run of its multiples, less their whole parts, is well spread.
 # A larger image is shifted in one square piece, since a shift moves every piece of it alike.
 _LARGEST_WHOLE = 224**2
@@ -57,10 +58,9 @@ def shifted_copies(
     Every class gets an equal share of the copies, of each shift, and of weak and strong ones.
     """
     chosen = balanced_subset(len(images), y, most, generator)
-    per_image = min(len(_RANGES), -(-most // len(chosen)))
     labels = np.zeros(len(chosen)) if y is None else y[chosen]
     chosen = chosen[shuffled_by_class(labels, generator)]
-    n_copies = min(most, per_image * len(chosen))
+    n_copies = min(most, _MOST_PER_IMAGE * len(chosen))
     firsts = np.arange(len(chosen) + 1) * n_copies // len(chosen)  # Each image's first copy.
     seed = int(generator.integers(2**63))
 

@@ -71,14 +71,16 @@ def picture_recipe(names: Sequence[str], is_invariant: bool, has_colour: bool) -
 
 def bands_recipe(names: Sequence[str], is_invariant: bool, n_components: int) -> RecipeData:
     """The recipe of a new fit on many bands, which are mixed into so many components."""
-    parts = _edge_parts(names, is_invariant)
+    parts = {
+        name: part | {"widening": 0.3} for name, part in _edge_parts(names, is_invariant).items()
+    }
     if parts:
         first = next(iter(parts.values()))
         for plane in range(1, min(n_components, _COMPONENTS_WITH_EDGES)):
-            smaller = {"plane": plane, "spacing": 5.0, "share": 0.35, "gaussian_share": 0.25}
+            smaller = {"plane": plane, "spacing": 5.0, "share": 0.5, "gaussian_share": 0.25}
             parts[f"component{plane}_edges"] = first | smaller
     if "colour" in names:
-        spectrum = {"n_planes": n_components, "brightness_weight": 1.0, "share": 0.9}
+        spectrum = {"n_planes": n_components, "brightness_weight": 1.0, "share": 1.4}
         parts["colour"] = _levels(is_invariant=True) | spectrum
     return _recipe(parts)
 
