@@ -10,10 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
+import scipy.ndimage
 import skimage.data
 from hypothesis import strategies as st
 
 import fastex
+from fastex.image.checked import CheckedImage, Planes
+from fastex.image.shifts import SHIFTS, shifted
 
 CLASSES = ["brick", "grass", "moon"]
 DTYPES = ["?", "u1", "i1", "u2", ">u2", "i2", "u4", "i4", "i8", "u8", "f2", "f4", ">f4", "f8"]
@@ -34,6 +37,30 @@ def labelled_tiles(per_class, side=64, half=0):
     lefts = generator.integers(0, 513 - side, len(labels))
     corners = zip(labels, tops, lefts, strict=True)
     return [photo(name)[y : y + side, x : x + side] for name, y, x in corners], labels
+
+
+def grain(generator, widths, side=64):
+    """Smoothed noise, with these widths down and across, in the range of 8 bits."""
+    noise = scipy.ndimage.gaussian_filter(generator.normal(size=(side, side)), widths, mode="wrap")
+    return 128 + 30 * noise / noise.std()
+
+
+def grains(per_class, seed=0):
+    """Three 8-bit textures, in a row for each class, and their labels."""
+    generator = np.random.default_rng(seed)
+    makers = {
+        "cells": lambda: 60 + 2.5 * np.abs(grain(generator, (2, 2)) - 128),
+        "fibres": lambda: grain(generator, (2.5, 0.8)),
+        "sand": lambda: grain(generator, (0.8, 0.8)),
+    }
+    labels = np.repeat(list(makers), per_class)
+    return [np.uint8(makers[label]().clip(0, 255)) for label in labels], labels
+
+
+def under_shift(images, name):
+    generator = np.random.default_rng(0)
+    planes = [Planes([CheckedImage(image, None)]) for image in images]
+    return [shifted(one, name, SHIFTS[name].usual, generator)[0].array for one in planes]
 
 
 def striped_mosaic(seed, side=64, values=(3, 7)):

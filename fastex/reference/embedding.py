@@ -84,12 +84,15 @@ def _planes(image: ArrayLike, features: FittedEmbedding) -> list[Array]:
     pixels = _without_spikes(pixels, max(features.peaks_.values()) * full_scale)
     pixels = (np.trunc(pixels) if dtype.kind in "iu" else pixels) / full_scale
     if features.mixing_ is not None:
-        centres, scales, weights = features.mixing_
-        components = ((pixels - centres) * scales).clip(-_FURTHEST, _FURTHEST) @ weights
-        return list(np.moveaxis(components, 2, 0))
+        return list(np.moveaxis(mixed(pixels, *features.mixing_), 2, 0))
     level = grey(pixels)
     planes = level - features.brightness_, pixels[..., -1] - level, pixels[..., 0] - level
     return [(plane / features.contrast_).clip(-_LARGEST, _LARGEST) for plane in planes]
+
+
+def mixed(pixels: Array, centres: Array, scales: Array, weights: Array) -> Array:
+    """The components of pixels whose last axis has their bands."""
+    return ((pixels - centres) * scales).clip(-_FURTHEST, _FURTHEST) @ weights
 
 
 def _without_spikes(pixels: Array, peak: float) -> Array:

@@ -64,16 +64,14 @@ def picture_recipe(names: Sequence[str], is_invariant: bool, has_colour: bool) -
         parts["colour"] = _levels(is_invariant) | {"gaussian_share": 0.5, "widening": 0.1}
     elif "brightness" in names:
         # A small part, since lighting moves it. It is for classes that differ in nothing else.
-        sparse = {"n_planes": 1, "scales": [1.0], "spacing": 8.0, "share": 0.04}
+        sparse = {"n_planes": 1, "scales": [1.0], "spacing": 8.0, "share": 0.025}
         parts["brightness"] = _levels(is_invariant=True) | sparse
     return _recipe(parts)
 
 
 def bands_recipe(names: Sequence[str], is_invariant: bool, n_components: int) -> RecipeData:
     """The recipe of a new fit on many bands, which are mixed into so many components."""
-    parts = {
-        name: part | {"widening": 0.3} for name, part in _edge_parts(names, is_invariant).items()
-    }
+    parts = _edge_parts(names, is_invariant)
     if parts:
         first = next(iter(parts.values()))
         for plane in range(1, min(n_components, _COMPONENTS_WITH_EDGES)):
@@ -125,7 +123,7 @@ def _recipe(parts: dict[str, RecipeData]) -> RecipeData:
         "spacing": {"usual_area": 200.0**2, "growth": 1 / 3, "crowding": 0.7, "densest_map": 0.5},
         "power": 0.5,
         "cutoff": 1e-3,
-        "stretch": 1.1,
+        "stretch": 1.3,
     }
     return copy.deepcopy(recipe)  # A model shares no list with this module.
 
