@@ -40,6 +40,7 @@ class Assessor(NamedTuple):
 
     classifier: Any
     familiarity: Familiarity | None
+    smallness: float = 1.0  # Of a map's windows, as in `Familiarity.rank`.
 
     @property
     def has_probabilities(self) -> bool:
@@ -58,7 +59,7 @@ class Assessor(NamedTuple):
         figures = np.full((len(numbers), 3), np.nan)
         figures[:, 0] = numbers
         if self.familiarity is not None:
-            figures[:, 2] = self.familiarity.rank(vectors, numbers)
+            figures[:, 2] = self.familiarity.rank(vectors, numbers, self.smallness)
         if self.has_probabilities:
             probabilities = self.classifier.predict_proba(vectors)
             if self.familiarity is not None:

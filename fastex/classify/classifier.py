@@ -9,20 +9,24 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..checks import valid_classes, valid_generator, valid_jobs, valid_labels
+from ..checks import valid_classes, valid_generator, valid_int, valid_jobs, valid_labels
 from ..features.feature_model import FeatureModel, fit_vectors, vector_batches
 from ..features.registry import FeaturesLike, make_features
+from ..image.pixels import counted_area
 from ..kernels.runtime import limit_threads
 from ..maps.block_job import Reduction
 from ..maps.preparing import open_raster
 from ..maps.texture_map import WindowMap
 from ..streaming.raster import Raster
+from ..streaming.sequences import ImageSequence
 from ..typing import Array, ChannelChoice, ImageLike, Images, Seed
 from .assessment import Assessment, Assessor
 from .choices import ClassifierLike, check_classifier, fit_classifier, make_classifier
 from .familiarity import Familiarity
 from .shift_expert import BlendedSVM, ShiftExpert, fit_shift_expert, suits_shift_expert
 from .window_classes import class_reduction, confidence_reduction
+
+_MEASURED_IMAGES = 3  # For their usual area, which need only be rough.
 
 
 def _classifier_has(method: str) -> Callable[..., Any]:
@@ -80,6 +84,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
 
     familiarity_: Familiarity | None = None  # A model of format 1 has none.
     shift_expert_: ShiftExpert | None = None
+    usual_area_: int = 1  # Of a training image, in pixels.
 
     def __init__(
         self,
@@ -140,6 +145,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         self.classifier_ = classifier
         self.familiarity_ = familiarity
         self.shift_expert_ = expert
+        self.usual_area_ = _usual_area(features.image_sequence(images))
         return self
 
     @property
@@ -262,7 +268,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
             0, and None among any others.
         confidence : (rows, cols) float32 ndarray
             If asked for. The highest of `predict_proba` for each window, or NaN if nothing counts.
-            Windows far smaller than the training images are unfamiliar, so it is low for them.
+            The smaller the windows are than the training images, the less it tells a stranger.
 
         Examples
         --------
@@ -275,6 +281,10 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         assessor = self._assessor()
         if return_confidence and not assessor.has_probabilities:
             raise ValueError("return_confidence needs a classifier that has predict_proba")
+        reduction = None
+        if return_confidence:
+            smallness = max(1, self.usual_area_ / valid_int("window", window, 1) ** 2)
+            reduction = confidence_reduction(assessor._replace(smallness=smallness))
         with open_raster(
             image,
             self.fitted_features,
@@ -282,7 +292,6 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
             channel=self.channel,
             channel_axis=self.channel_axis,
         ) as raster:
-            reduction = confidence_reduction(assessor) if return_confidence else None
             found = np.asarray(self.class_map(raster, window, step, reduction).compute())
         labels = self.labels_of(found[..., 0])
         return (labels, found[..., 1].copy()) if return_confidence else labels
@@ -316,10 +325,17 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
     def check_state(self) -> None:
         n_features = self.check_features()
         check_classifier(self.classifier_, n_features)
+        valid_int("usual_area_", self.usual_area_, 0, 2**63 - 1)
         if self.familiarity_ is not None:
             Familiarity.check_state(self.familiarity_, n_features, len(self.classes_))
         if self.shift_expert_ is not None:
             ShiftExpert.check_state(self.shift_expert_, n_features, len(self.classes_))
+
+
+def _usual_area(images: ImageSequence) -> int:
+    few = images[:: -(-len(images) // _MEASURED_IMAGES)]
+    areas = few.attempt(lambda index: counted_area(few.planes(index)[0]))
+    return int(np.median([area or 1 for area in areas]))
 
 
 def _with_blank_label(classes: Array) -> Array:

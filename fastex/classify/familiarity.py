@@ -136,8 +136,12 @@ class Familiarity(BaseEstimator):
         self.spread_ = float(variance**0.5)
         self.strays_ = np.sort(strays + self.spread_ * excess_misfit[is_ranked])
 
-    def rank(self, vectors: Array, numbers: Array) -> Array:
-        """The familiarity of each vector, given the number of its predicted class."""
+    def rank(self, vectors: Array, numbers: Array, smallness: float = 1.0) -> Array:
+        """The familiarity of each vector, given the number of its predicted class.
+
+        `smallness` is how many times smaller in area their images are than the training images.
+        Their vectors are as much noisier, which is allowed for.
+        """
         vectors = _as_rows(vectors)
         sketches = self._sketch(vectors)
         lengths = _squared_lengths(sketches)
@@ -149,8 +153,8 @@ class Familiarity(BaseEstimator):
             likeness = self._likeness(products, lengths[rows], self.squared_lengths_[own])
             count = own.stop - own.start
             strangeness = _strangeness(likeness, self.whiteners_[number, :count, :count])
-            strays[rows] = strangeness - self.usual_[number]
-        strays += self.spread_ * self._excess_misfit(vectors, numbers)
+            strays[rows] = strangeness - self.usual_[number] - np.log(smallness)
+        strays += self.spread_ * self._excess_misfit(vectors, numbers, smallness)
 
         n_held_out = len(self.strays_)
         n_stranger = n_held_out - self.strays_.searchsorted(strays - _ROUNDING)
@@ -158,13 +162,13 @@ class Familiarity(BaseEstimator):
         tail = stdtr(freedom, -strays / self.spread_)
         return (n_stranger + _WEIGHT_OF_T * tail) / (n_held_out + _WEIGHT_OF_T)
 
-    def _excess_misfit(self, rows: Array, numbers: Array) -> Array:
+    def _excess_misfit(self, rows: Array, numbers: Array, smallness: float = 1.0) -> Array:
         """How much worse than usual the vocabulary suits each row's image, in spreads."""
         if self.term_shapes_ is None:
             return np.zeros(len(rows))
         offsets = misfits(rows, self.term_shapes_) - self.usual_misfits_[numbers]
         misfit = np.sqrt(np.square(offsets / self.misfit_spreads_).mean(axis=1))
-        return (misfit - _USUAL_MISFIT).clip(min=0)
+        return (misfit / smallness**2 - _USUAL_MISFIT).clip(min=0)
 
     def _sketch(self, rows: Array) -> Array:
         """Scale the rows, and fold long ones. Random signs keep their distances through that."""

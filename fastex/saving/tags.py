@@ -132,7 +132,9 @@ ROWS: dict[str, Row] = {
     "fisher-vector": Row(FisherVector, _MIXTURE | _given("power"), _learnt("gmm")),
     # Classifying.
     "classifier": Row(
-        TextureClassifier, _MODEL, _learnt("features classifier familiarity shift_expert")
+        TextureClassifier,
+        _MODEL,
+        _learnt("features classifier familiarity shift_expert usual_area"),
     ),
     "shift-expert": Row(ShiftExpert, _given(), _learnt("coef intercept sharpness")),
     "familiarity": Row(

@@ -55,11 +55,14 @@ def test_a_class_that_was_left_out_is_stranger_than_the_rest():
     assert np.quantile(familiarity[is_known], 0.05) > np.quantile(familiarity[~is_known], 0.95)
 
 
-def test_segment_returns_its_confidence(model):
+@pytest.mark.parametrize("features", ["default", "lbp"])
+@pytest.mark.parametrize("window", [64, 48])
+def test_segment_returns_its_confidence(features, window):
+    model = fastex.TextureClassifier(features).fit(*grains(10))
     mosaic = np.ma.array(np.hstack([KNOWN[0], STRANGERS[5], KNOWN[-1]]))
     mosaic[:, 128:] = np.ma.masked
-    labels, confidence = model.segment(mosaic, window=64, return_confidence=True)
-    np.testing.assert_array_equal(labels, model.segment(mosaic, window=64))
+    labels, confidence = model.segment(mosaic, window=window, step=64, return_confidence=True)
+    np.testing.assert_array_equal(labels, model.segment(mosaic, window=window, step=64))
     assert confidence[0, 0] > 0.8
     assert confidence[0, 1] < 0.5
     assert np.isnan(confidence[0, 2])
