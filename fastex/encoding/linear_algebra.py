@@ -9,6 +9,7 @@ import numpy as np
 import scipy.linalg  # noqa: F401  It has its own BLAS, which must be loaded to be found.
 from threadpoolctl import ThreadpoolController
 
+from ..kernels import projection
 from ..kernels.pairwise import gram
 from ..typing import Array
 
@@ -28,6 +29,14 @@ def eigenvectors(symmetric: Array, count: int) -> tuple[Array, Array]:
     with one_blas_thread():
         values, vectors = np.linalg.eigh(symmetric.astype(np.float64))
     return values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count])
+
+
+def nearest_distances(points: Array, others: Array) -> Array:
+    """From each float32 row to the nearest of a few others. All should lie near the origin."""
+    squares = np.empty((len(points), len(others)), np.float32)
+    projection.project(points, projection.pack(-2 * others), squares)
+    squares += (others**2).sum(axis=1)
+    return np.sqrt((squares.min(axis=1) + (points**2).sum(axis=1)).clip(min=0))
 
 
 def principal_axes(points: Array, count: int) -> Array:

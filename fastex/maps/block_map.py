@@ -120,6 +120,8 @@ class BlockMap:
         return slice(0, self.shape[0]), slice(0, self.shape[1])
 
     def _valid_out(self, out: Writable) -> Writable:
+        if not hasattr(out, "dtype"):
+            raise ValueError(f"out must be an array to write into, not {type(out).__name__}")
         dtype = self._job.dtype
         if dtype.kind == "f":
             wanted = "floats"

@@ -35,6 +35,7 @@ from ..search.index import TextureIndex
 from ..search.merging import IndexKeeper
 from ..search.reducers import ColumnScaler, Compactor
 from ..segment.details import DetailLabeller
+from ..segment.novelty import Novelty
 from ..segment.regions import RegionLabeller
 from ..segment.segmenter import TextureSegmenter
 from .archive import ForeignFile
@@ -159,11 +160,12 @@ ROWS: dict[str, Row] = {
     "segmenter": Row(
         TextureSegmenter,
         _READING | _given("features random_state"),
-        _learnt("classes layout scales standard texture labeller"),
+        _learnt("classes layout scales standard texture labeller novelty"),
     ),
     "standard": Row(Standard, _given("colour centres deviations prefers_own looks axes")),
     "region-labeller": Row(RegionLabeller, _given("weights offsets")),
     "detail-labeller": Row(DetailLabeller, _given("trees n_octaves is_oriented n_classes")),
+    "novelty": Row(Novelty, _given("centres units prototypes")),
     "trees": Row(Trees, _given("roots columns thresholds children leaf_classes leaf_shares")),
     # Searching.
     "index": Row(

@@ -3,7 +3,8 @@
 Strokes keep away from boundaries, so they show all that wide features and smoothing gain, and
 little of what they lose. The best score is therefore no guide, and methods are tried in order:
 
-1. Trees of narrow features, if they find nearly all of the strokes that they were not shown.
+1. Trees of narrow features, if they find nearly all of the strokes that they were not shown. But
+   if they doubt much of the rest, regions may overrule their doubts.
 2. Regions, if they lose none of the strokes that they grew from.
 3. Trees of narrow features, if they find most of those strokes.
 4. Trees of wide features, which see orientation only if they clearly need to.
@@ -20,10 +21,13 @@ from ..progress import stage
 from ..typing import Array
 from . import regions
 from .details import DetailLabeller
+from .narrow_votes import NarrowVotes
 from .regions import Canvas, RegionLabeller, RegionTrainer
 from .samples import N_FOLDS, Samples, deal_folds
 
 type Labeller = DetailLabeller | RegionLabeller
+
+N_NARROW_OCTAVES = 2
 
 _N_TREES = 24
 _N_TRIAL_TREES = 6  # For each fold.
@@ -38,6 +42,7 @@ _LEAST_KEPT = 0.75
 _ERASED = 0.25  # Of one stroke. Regions keep over half of each of a mosaic's.
 _LEAST_MEANT = 4  # Samples. A smaller stroke may be a slip of the hand.
 _MOST_COHERENCE_LOST = 0.02  # By growing. In mosaics, it rises.
+_MOST_CHANGED = 0.03  # Of the cells, by learning from degraded copies.
 
 
 class _View(NamedTuple):
@@ -48,7 +53,7 @@ class _View(NamedTuple):
 
 
 _NARROWEST = _View((1,))
-_NARROW = _View((2,))
+_NARROW = _View((N_NARROW_OCTAVES,))
 _WIDE = _View((3, 4, 5))  # A mixture beats any one of them.
 _ORIENTED = _View((2, 3), is_oriented=True)
 _UNORIENTED = _View((3,))  # As wide as that, so that it gains as much from strokes that lie close.
@@ -64,10 +69,10 @@ def choose_labeller(
     grower = _TreeGrower(samples, depths, generator)
     with stage("Choosing a method", 3) as advance:
         if grower.held_out_recall(_NARROWEST) >= _FAULTLESS:
-            return grower.labeller(_NARROWEST)
+            return _unless_flattered(grower.labeller(_NARROWEST), samples, canvases)
         narrow_recall = grower.held_out_recall(_NARROW)
         if narrow_recall >= _FAULTLESS:
-            return grower.labeller(_NARROW)
+            return _unless_flattered(grower.labeller(_NARROW), samples, canvases)
         advance(1)
         if by_regions := _grow_regions(samples, canvases):
             return by_regions
@@ -76,6 +81,16 @@ def choose_labeller(
             return grower.labeller(_NARROW)
         gain = grower.held_out_recall(_ORIENTED) - grower.held_out_recall(_UNORIENTED)
         return grower.labeller(_ORIENTED if gain >= _CLEARLY_BETTER else _WIDE)
+
+
+def _unless_flattered(
+    narrow: DetailLabeller, samples: Samples, canvases: Mapping[int, Canvas]
+) -> Labeller:
+    """Strokes may miss much of a texture. The trees are then in doubt over much of the rest."""
+    votes = NarrowVotes(narrow.trees, samples, canvases.values())
+    if not votes.are_in_doubt():
+        return narrow
+    return _grow_regions(samples, canvases, votes) or narrow
 
 
 class _TreeGrower:
@@ -116,23 +131,53 @@ class _TreeGrower:
         return grow_extra_trees(vectors, numbers, self._samples.n_classes, widths, self._generator)
 
 
-def _grow_regions(samples: Samples, canvases: Mapping[int, Canvas]) -> RegionLabeller | None:
-    """A labeller of regions, or None if they swallow details."""
-    trainer = RegionTrainer(list(canvases.values()), samples.n_classes)
-    labeller, first_coherence = trainer.grown(samples.oriented, samples.numbers)
+class _Trial(NamedTuple):
+    """How a labeller of regions does on the canvases."""
 
+    labeller: RegionLabeller
+    at_probes: Array  # The number of each one's class.
+    coherence: float
+    keeps_strokes: bool
+
+
+def _grow_regions(
+    samples: Samples, canvases: Mapping[int, Canvas], rival: NarrowVotes | None = None
+) -> RegionLabeller | None:
+    """A labeller of regions, or None if they swallow details.
+
+    `rival` may know of details that have no strokes.
+    """
+    trainer = RegionTrainer(list(canvases.values()), samples)
+    labeller, first_coherence = trainer.grown()
+    plain = _try_regions(labeller, samples, canvases)
+    # True regions teach the model to need less smoothing. Mixed ones confuse it.
+    if not plain.keeps_strokes or plain.coherence < first_coherence - _MOST_COHERENCE_LOST:
+        return None
+    if rival is not None and rival.show_details(plain.at_probes):
+        return None
+
+    # Noise or sharpness may be just what tells the classes apart.
+    tolerant = _try_regions(trainer.tolerant(labeller), samples, canvases)
+    changed = np.mean(tolerant.at_probes != plain.at_probes)
+    is_harmless = tolerant.keeps_strokes and changed <= _MOST_CHANGED
+    return tolerant.labeller if is_harmless else labeller
+
+
+def _try_regions(
+    labeller: RegionLabeller, samples: Samples, canvases: Mapping[int, Canvas]
+) -> _Trial:
     found = np.full(len(samples.numbers), -1)
+    at_probes = []
     coherences = []
     shift = regions.OCTAVE - FINEST
     for piece, canvas in canvases.items():
         numbers, coherence = labeller.label_canvas(canvas, keeps_strokes=False)
         own = samples.pieces == piece
         found[own] = numbers[samples.rows[own] >> shift, samples.cols[own] >> shift]
+        at_probes.append(numbers[canvas.probes])
         coherences.append(coherence)
-
-    # True regions teach the model to need less smoothing. Mixed ones confuse it.
-    has_learnt = np.mean(coherences) >= first_coherence - _MOST_COHERENCE_LOST
-    return labeller if has_learnt and _keeps_strokes(found, samples) else None
+    coherence = float(np.mean(coherences))
+    return _Trial(labeller, np.concatenate(at_probes), coherence, _keeps_strokes(found, samples))
 
 
 def _keeps_strokes(found: Array, samples: Samples) -> bool:

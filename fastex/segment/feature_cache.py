@@ -5,8 +5,12 @@ import pickle
 import threading
 from collections import OrderedDict
 
-from ..features.dense.pieces import EVERY_MAP, DenseFeatures, Wanted, describe_piece
+import numpy as np
+
+from ..features.dense.degrading import degraded
+from ..features.dense.pieces import EVERY_MAP, ORIENTED_MAP, DenseFeatures, Wanted, describe_piece
 from ..io.source import Box
+from ..local.cell_maps import CellMap
 from ..local.descriptor import LocalDescriptor
 from ..typing import Array
 
@@ -32,12 +36,20 @@ class FeatureCache:
         """Every kind of feature. They are kept, in place of those that were used longest ago."""
         key = _key(planes, place, texture)
         features = self._entries.get(key) or _describe(planes, place, texture, EVERY_MAP)
-        with self._lock:
-            self._entries[key] = features
-            self._entries.move_to_end(key)
-            while sum(entry.nbytes for entry in self._entries.values()) > _MOST_BYTES:
-                self._entries.popitem(last=False)
+        self._keep(key, features)
         return features
+
+    def of_degraded(
+        self, planes: Array, place: Box, texture: LocalDescriptor | None, noise_factors: Array
+    ) -> CellMap:
+        """The oriented features of a blurred and noisy copy, which are kept likewise."""
+        key = *_key(planes, place, texture), noise_factors.tobytes()
+        features = self._entries.get(key)
+        if features is None:
+            features = _describe(degraded(planes, noise_factors), place, texture, ORIENTED_MAP)
+            features = features._replace(planes=np.empty(0))  # They would only take up room.
+        self._keep(key, features)
+        return features.oriented[0]
 
     def for_labelling(
         self, planes: Array, place: Box, texture: LocalDescriptor | None, wanted: Wanted
@@ -45,6 +57,13 @@ class FeatureCache:
         """At least what is wanted. Nothing new is kept."""
         found = self._entries.get(_key(planes, place, texture)) if self._entries else None
         return found or _describe(planes, place, texture, wanted)
+
+    def _keep(self, key: tuple[object, ...], features: DenseFeatures) -> None:
+        with self._lock:
+            self._entries[key] = features
+            self._entries.move_to_end(key)
+            while sum(entry.nbytes for entry in self._entries.values()) > _MOST_BYTES:
+                self._entries.popitem(last=False)
 
 
 def _key(planes: Array, place: Box, texture: LocalDescriptor | None) -> tuple[object, ...]:

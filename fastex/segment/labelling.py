@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..features.dense.descriptors import ALIGNMENT
-from ..features.dense.exposure import Standard, Units
+from ..features.dense.exposure import Standard
 from ..features.dense.pieces import extra_reach
+from ..features.dense.surveys import Units
 from ..image.checked import Planes
 from ..io.source import Box
 from ..kernels import cells
@@ -17,6 +18,7 @@ from ..maps.pixel_map import PixelRule, Reach
 from ..typing import Array
 from .choosing import Labeller
 from .feature_cache import FeatureCache
+from .novelty import Novelty
 
 type Output = Literal["labels", "probabilities", "numbers and confidence"]
 
@@ -34,6 +36,7 @@ class PieceLabeller(NamedTuple):
     units: Units
     texture: LocalDescriptor | None
     labeller: Labeller
+    novelty: Novelty
     cache: FeatureCache
     output: Output
 
@@ -59,9 +62,14 @@ class PieceLabeller(NamedTuple):
         )
         if self.output == "labels":
             return labels_of(self.classes, numbers)
+
+        doubt = self.novelty.doubt(features, self.labeller.wanted, box)
+        even = 1 / len(self.classes)
         if self.output == "probabilities":
+            probabilities *= 1 - doubt[..., None]
+            probabilities += even * doubt[..., None]
             return np.fmax(probabilities, 0, out=probabilities)
-        return np.dstack([numbers, confidence])
+        return np.dstack([numbers, confidence * (1 - doubt) + even * doubt])
 
 
 def spread_to_pixels(

@@ -4,19 +4,22 @@ A few strokes show little of each texture. So they are grown into regions, from 
 learns again.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 lazy from skimage.measure import label as number_pieces
 
 from ..checks import valid_array
 from ..encoding.linear_algebra import one_blas_thread
-from ..features.dense.pieces import ORIENTED, ORIENTED_REACH, DenseFeatures, Wanted
+from ..features.dense.pieces import ORIENTED, ORIENTED_MAP, ORIENTED_REACH, DenseFeatures, Wanted
 from ..io.source import Box
 from ..kernels import projection
 from ..local.cell_maps import CellMap, read_cells
 from ..typing import Array
+from .samples import Samples
 from .smoothing import Smoother, Smoothing, softmax
 
 OCTAVE = 2  # Of the cells that are labelled.
@@ -24,7 +27,9 @@ OCTAVE = 2  # Of the cells that are labelled.
 _SMOOTHING = Smoothing(strength=5, n_steps=12)  # More steps gained nothing.
 _N_ROUNDS = 3  # Of growing.
 _N_GROWN_SAMPLES = 4096  # From each piece.
-_LEAST_SPREAD = 0.02  # Of a feature, so that one that hardly varies is not amplified.
+_CLEAN_PER_DEGRADED = 3  # Samples. More degraded ones cost clean images more than they gain.
+_BLOCK = 400  # Features that share a covariance: five planes'. More is slower, and no better.
+LEAST_SPREAD = 0.02  # Of a feature, so that one that hardly varies is not amplified.
 _LEAST_VARIANCE = 1e-3  # Within classes, as a share of the whole. Drawn patterns have none.
 
 
@@ -45,6 +50,9 @@ class Canvas(NamedTuple):
     features: CellMap  # Oriented.
     smoother: Smoother
     strokes: Array  # For each cell: 1 more than its class's number, or 0.
+    probes: tuple[Array, Array]  # The rows and columns of `spread_cells`.
+    narrow: Array  # (n_probes, n_features): the pooled features of the first octaves there.
+    degraded_features: Callable[[], CellMap]  # Oriented.
 
 
 class RegionLabeller(NamedTuple):
@@ -55,7 +63,7 @@ class RegionLabeller(NamedTuple):
 
     @property
     def wanted(self) -> Wanted:
-        return Wanted(is_oriented=True, n_octaves=0)
+        return ORIENTED_MAP
 
     @property
     def octave(self) -> int:
@@ -94,57 +102,86 @@ class RegionLabeller(NamedTuple):
 
 
 class RegionTrainer:
-    """Fits labellers. `canvases` show how widely each feature varies."""
+    """Fits labellers, from the strokes' samples and the canvases that they lie on."""
 
-    def __init__(self, canvases: Sequence[Canvas], n_classes: int) -> None:
+    def __init__(self, canvases: Sequence[Canvas], samples: Samples) -> None:
         self._canvases = canvases
-        self._n_classes = n_classes
-        self._cells = [_spread_cells(canvas.smoother.counts) for canvas in canvases]
-        pairs = zip(canvases, self._cells, strict=True)
-        self._vectors = np.concatenate(
-            [read_cells([canvas.features], OCTAVE, *cells) for canvas, cells in pairs]
-        )
-        self._spreads = self._vectors.std(axis=0) + _LEAST_SPREAD
+        self._samples = samples
+        self._vectors = self._at_probes([canvas.features for canvas in canvases])
+        self._spreads = self._vectors.std(axis=0) + LEAST_SPREAD
 
-    def grown(self, vectors: Array, numbers: Array) -> tuple[RegionLabeller, float]:
-        """Learn from the strokes' samples, and then from the regions that they lie in.
+    def grown(self) -> tuple[RegionLabeller, float]:
+        """Learn from the strokes, and then from the regions that they lie in.
 
         Also returns the mean coherence that the strokes alone gave.
         """
-        labeller = self._discriminant(vectors, numbers, _OF_STROKES)
+        labeller = self._discriminant(self._samples.oriented, self._samples.numbers, _OF_STROKES)
         coherences = []
         for _ in range(_N_ROUNDS):
-            by_canvas = []
-            for canvas, cells in zip(self._canvases, self._cells, strict=True):
-                labelled, coherence = labeller.label_canvas(canvas, keeps_strokes=True)
-                by_canvas.append(_round_strokes(labelled + 1, canvas.strokes)[cells])
-                coherences.append(coherence)
-            found = np.concatenate(by_canvas)
-            labeller = self._discriminant(
-                np.concatenate([vectors, self._vectors[found > 0]]),
-                np.concatenate([numbers, found[found > 0] - 1]),
-                _OF_REGIONS,
-            )
-        return labeller, float(np.mean(coherences[: len(self._canvases)]))
+            found, coherence = self._grow(labeller)
+            coherences.append(coherence)
+            labeller = self._of_regions(self._vectors, found)
+        return labeller, coherences[0]
+
+    def tolerant(self, labeller: RegionLabeller) -> RegionLabeller:
+        """Learn again, from degraded copies of a labeller's regions as well.
+
+        Without them it leans on the faintest detail, which the least noise or blur overturns.
+        """
+        found, _ = self._grow(labeller)
+        copies = self._at_probes([canvas.degraded_features() for canvas in self._canvases])
+        some = slice(None, None, _CLEAN_PER_DEGRADED)
+        vectors = np.concatenate([self._vectors, copies[some]])
+        return self._of_regions(vectors, np.concatenate([found, found[some]]))
+
+    def _at_probes(self, maps: Sequence[CellMap]) -> Array:
+        pairs = zip(maps, self._canvases, strict=True)
+        return np.concatenate([read_cells([one], OCTAVE, *canvas.probes) for one, canvas in pairs])
+
+    def _grow(self, labeller: RegionLabeller) -> tuple[Array, float]:
+        """1 more than each probe's class's number, or 0 if it is unknown. And the coherence."""
+        by_canvas = []
+        coherences = []
+        for canvas in self._canvases:
+            labelled, coherence = labeller.label_canvas(canvas, keeps_strokes=True)
+            by_canvas.append(_round_strokes(labelled + 1, canvas.strokes)[canvas.probes])
+            coherences.append(coherence)
+        return np.concatenate(by_canvas), float(np.mean(coherences))
+
+    def _of_regions(self, vectors: Array, found: Array) -> RegionLabeller:
+        return self._discriminant(
+            np.concatenate([self._samples.oriented, vectors[found > 0]]),
+            np.concatenate([self._samples.numbers, found[found > 0] - 1]),
+            _OF_REGIONS,
+        )
 
     def _discriminant(self, vectors: Array, numbers: Array, caution: Caution) -> RegionLabeller:
         """Fisher's, with equal priors. Every class has samples."""
-        members = (numbers == np.arange(self._n_classes)[:, None]).astype(np.float32)
+        members = (numbers == np.arange(self._samples.n_classes)[:, None]).astype(np.float32)
         centre = vectors.mean(axis=0)
         scaled = (vectors - centre) / self._spreads
         with one_blas_thread():
             means = members @ scaled / members.sum(axis=1, keepdims=True)
             scaled -= means[numbers]
-            covariance = (scaled.T @ scaled).astype(np.float64) / len(scaled)
-            sphere = max(covariance.diagonal().mean(), _LEAST_VARIANCE) * np.eye(len(covariance))
-            covariance += caution.shrinkage * (sphere - covariance)
-            directions = np.linalg.solve(covariance, means.T).T / caution.temperature
+            blocks = [np.s_[:, start : start + _BLOCK] for start in range(0, len(centre), _BLOCK)]
+            parts = [_whitened(means[one], scaled[one], caution.shrinkage) for one in blocks]
+        # Blocks repeat some of each other's evidence.
+        directions = np.hstack(parts) / (caution.temperature * math.sqrt(len(blocks)))
         weights = directions / self._spreads
         offsets = -(directions * means).sum(axis=1) / 2 - (weights * centre).sum(axis=1)
         return RegionLabeller(np.ascontiguousarray(weights, np.float32), offsets.astype(np.float32))
 
 
-def _spread_cells(counts: Array) -> tuple[Array, Array]:
+def _whitened(means: Array, residuals: Array, shrinkage: float) -> Array:
+    """Each class's mean, divided by the shrunken covariance within classes."""
+    covariance = residuals.T @ residuals / len(residuals)
+    sphere = max(covariance.diagonal().mean(), _LEAST_VARIANCE)
+    covariance *= 1 - shrinkage
+    covariance[np.diag_indices_from(covariance)] += shrinkage * sphere
+    return cho_solve(cho_factor(covariance), means.T).T
+
+
+def spread_cells(counts: Array) -> tuple[Array, Array]:
     """The rows and columns of some cells that count, from all over a piece."""
     places = np.flatnonzero(counts)
     # Neighbours share their features. The step is odd, since rows have an even length.

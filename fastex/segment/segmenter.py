@@ -34,6 +34,7 @@ from .details import DetailLabeller
 from .evaluation import Segmentation
 from .feature_cache import FeatureCache
 from .labelling import Output, PieceLabeller, labels_of
+from .novelty import Novelty
 from .regions import RegionLabeller
 from .strokes import MOST_CLASSES, DrawnImage, open_labels, valid_label_images
 from .training import train
@@ -128,6 +129,7 @@ class TextureSegmenter(ImageEstimator):
         self.scales_ = [tuple(scale) for scale in trained.scales]
         self.standard_ = trained.standard
         self.labeller_ = trained.labeller
+        self.novelty_ = trained.novelty
         return self
 
     @property
@@ -159,7 +161,8 @@ class TextureSegmenter(ImageEstimator):
         Returns
         -------
         list of (H, W, n_classes) float32 ndarray
-            All 0 where a pixel does not count.
+            They sum to 1, and flatten where an image looks like no training image. They are all 0
+            where a pixel does not count.
         """
         return self._each(X, "probabilities")
 
@@ -250,11 +253,13 @@ class TextureSegmenter(ImageEstimator):
             isinstance(self.standard_, Standard)
             and isinstance(self.texture_, LocalDescriptor | None)
             and isinstance(self.labeller_, DetailLabeller | RegionLabeller)
+            and isinstance(self.novelty_, Novelty)
         ):
-            raise ValueError("standard_, texture_ or labeller_ is of the wrong kind")
+            raise ValueError("standard_, texture_, labeller_ or novelty_ is of the wrong kind")
         self.standard_.check(bands)
         blank = describe_blank(self.standard_.n_planes, self.texture_)
         self.labeller_.check(blank, len(classes))
+        self.novelty_.check(blank, self.labeller_.wanted)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -281,7 +286,14 @@ class TextureSegmenter(ImageEstimator):
             check_scale(raster.pieces(), scales, subject="the image ")
             units = self.standard_.units_for(raster.sample(), self.layout_.bands is None)
         labeller = PieceLabeller(
-            self.classes_, self.standard_, units, self.texture_, self.labeller_, self._cache, output
+            self.classes_,
+            self.standard_,
+            units,
+            self.texture_,
+            self.labeller_,
+            self.novelty_,
+            self._cache,
+            output,
         )
         return pixel_map(raster, labeller.rule(), self.n_jobs)
 

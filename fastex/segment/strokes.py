@@ -23,6 +23,8 @@ from ..typing import Array, ImageLike
 
 MOST_CLASSES = 255  # Far over any use. More values are those of objects, or of a picture.
 
+_MOST_UNDOUBTED_CLASSES = 32
+_MOST_CHANGES = 0.3  # Of neighbouring labels, if there are more. A photo has over 0.6.
 _WHOLE_VALUES = 2**21  # An image with no more, over all its bands, is one piece. RGB is one band.
 _TILE_SIDE = 512  # A larger image gives a piece for each such tile that has strokes.
 _SCANNED_SIDE = 4 * _TILE_SIDE  # Labels are read in these, since a chunk is decoded for each read.
@@ -83,6 +85,7 @@ class DrawnImage:
         labels = valid_regions(self._labels[place], planes.shape)
         if labels.min() < 0:
             raise ImageError(f"labels must be 0 for unlabelled or above, not {labels.min()}")
+        labels = labels.view(labels.dtype.str.replace("i", "u"))  # As the classes are.
         for plane in planes:
             valid = valid_pixels(plane, 0, planes.shape[0])
             if valid is not None:
@@ -135,6 +138,19 @@ def check_class_count(count: int) -> None:
     if count > MOST_CLASSES:
         raise ImageError(
             f"labels have over {MOST_CLASSES} values: give each class one, and not each object"
+        )
+
+
+def check_not_a_picture(labels: Array, n_classes: int) -> None:
+    """Refuse a picture with few enough values to pass for labels, as any of 8 bits has."""
+    if n_classes <= _MOST_UNDOUBTED_CLASSES:
+        return
+    are_drawn = (labels[:, 1:] != 0) & (labels[:, :-1] != 0)
+    n_changes = np.count_nonzero(are_drawn & (labels[:, 1:] != labels[:, :-1]))
+    if n_changes > _MOST_CHANGES * np.count_nonzero(are_drawn):
+        raise ImageError(
+            f"labels look like a picture, with {n_classes} values that change from pixel to "
+            "pixel: draw the strokes on an empty layer, and save that alone"
         )
 
 

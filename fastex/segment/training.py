@@ -4,32 +4,42 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..evaluation.overlap import count_labels
-from ..features.dense.exposure import Standard, Survey, learn_standard, plane_means, survey
-from ..features.dense.pieces import DenseFeatures, describe_blank
+from ..features.dense.exposure import Standard, learn_standard
+from ..features.dense.pieces import FINEST, DenseFeatures, describe_blank
+from ..features.dense.surveys import Survey, measure_strokes, survey
 from ..intensity.scale import Peak, Scale, peak, training_scale
 from ..io.source import Box
-from ..local.cell_maps import CellMap
+from ..local.cell_maps import CellMap, read_cells
 from ..local.descriptor import LocalDescriptor
 from ..streaming.sequences import ImageSequence
 from ..typing import Array
 from . import regions
-from .choosing import Labeller, choose_labeller
+from .choosing import N_NARROW_OCTAVES, Labeller, choose_labeller
 from .feature_cache import FeatureCache
+from .novelty import Novelty, learn_novelty, sample_cells
 from .regions import Canvas
 from .samples import Samples, draw_samples, sampling_rates
 from .smoothing import Smoother
-from .strokes import DrawnImage, Piece, check_class_count, in_turns, labelled_pixels
+from .strokes import (
+    DrawnImage,
+    Piece,
+    check_class_count,
+    check_not_a_picture,
+    in_turns,
+    labelled_pixels,
+)
 
 type Opener = Callable[[int], AbstractContextManager[DrawnImage]]  # Of each training image.
 
 _CANVAS_VALUES = 2**22  # Pixels times planes, of the pieces on which regions are tried and grown.
 _HELD_BYTES = 2**26  # Of pixels and labels that wait between the passes. Others are read again.
-_MEAN_PIXELS = 1024  # Of a class in a piece: enough to give its mean.
+_MEAN_PIXELS = 1024  # Of a class in a piece: enough to give its traits.
 
 
 class Trained(NamedTuple):
@@ -37,6 +47,7 @@ class Trained(NamedTuple):
     scales: list[Scale]  # Of each band.
     standard: Standard
     labeller: Labeller
+    novelty: Novelty
 
 
 class _Outline(NamedTuple):
@@ -53,7 +64,7 @@ class _FirstLook(NamedTuple):
     position: int  # Among the training images.
     outlines: list[_Outline]
     held: list[Piece]  # Empty if they did not fit.
-    class_means: dict[int, Array]
+    class_traits: dict[int, Array]
     survey: Survey
     peaks: list[Peak]  # Of each band.
 
@@ -81,13 +92,14 @@ def train(
     peaks_by_band = zip(*[look.peaks for look in looks], strict=True)
     scales = [training_scale(drawn_on, peaks) for peaks in peaks_by_band]
     surveys = [look.survey for look in looks]
-    standard, units = learn_standard(surveys, [look.class_means for look in looks])
+    standard, units = learn_standard(surveys, [look.class_traits for look in looks])
 
     rates = sampling_rates(areas, classes)
     firsts = [0, *itertools.accumulate(len(look.outlines) for look in looks)]
     generators = generator.spawn(len(outlines))
     on_canvas = _choose_canvases(outlines, standard.n_planes)
     canvases: dict[int, Canvas] = {}
+    cells: dict[int, list[Array]] = {}
 
     def sample(position: int) -> Samples:
         parts = []
@@ -96,14 +108,18 @@ def train(
             planes = standard.standardise(piece.planes, units[position])
             features = cache.for_training(planes, piece.place, texture)
             parts.append(draw_samples(piece, number, features, classes, rates, generators[number]))
+            cells[number] = sample_cells(features, len(outlines))
             if number in on_canvas:
-                canvases[number] = _canvas(piece, features, classes)
+                noise = standard.noise_factors(units[position])
+                degrade = partial(cache.of_degraded, features.planes, piece.place, texture, noise)
+                canvases[number] = _canvas(piece, features, classes, degrade)
         return Samples.joined(parts)
 
     samples = Samples.joined(drawn_on.each("Describing strokes", sample))
     depths = [one.depth for one in describe_blank(standard.n_planes, texture).pooled]
     labeller = choose_labeller(samples, dict(sorted(canvases.items())), depths, generator)
-    return Trained(classes, scales, standard, labeller)
+    novelty = learn_novelty([cells[number] for number in sorted(cells)], labeller.wanted)
+    return Trained(classes, scales, standard, labeller, novelty)
 
 
 def _first_look(image: DrawnImage, index: int, is_picture: bool, room: int) -> _FirstLook | None:
@@ -120,11 +136,12 @@ def _first_look(image: DrawnImage, index: int, is_picture: bool, room: int) -> _
             continue
         own_areas = count_labels(labels)
         areas += own_areas
+        check_not_a_picture(piece.labels, len(own_areas))
         check_class_count(len(areas))
         for label, area in own_areas.items():
             some = np.flatnonzero(labels == label)[:: area // _MEAN_PIXELS + 1]
-            mean = plane_means(piece.planes, rows[some], cols[some], is_picture)
-            sums[label] = sums.get(label, 0) + area * mean
+            traits = measure_strokes(piece.planes, rows[some], cols[some], is_picture)
+            sums[label] = sums.get(label, 0) + area * traits
         outlines.append(_Outline(box, piece.labels.size, own_areas))
         surveys.append(survey([piece.planes], is_picture) or _of_strokes(piece, is_picture))
         peaks.append([peak(plane) for plane in piece.planes])
@@ -173,7 +190,9 @@ def _choose_canvases(outlines: Sequence[_Outline], n_planes: int) -> set[int]:
     return set(order[: max(n_fitting, 1)])
 
 
-def _canvas(piece: Piece, features: DenseFeatures, classes: Array) -> Canvas:
+def _canvas(
+    piece: Piece, features: DenseFeatures, classes: Array, degrade: Callable[[], CellMap]
+) -> Canvas:
     guide = CellMap(features.planes, octave=0).pooled(regions.OCTAVE)
     rows, cols = labelled_pixels(piece.labels)
     labels = piece.labels[rows, cols]
@@ -181,4 +200,8 @@ def _canvas(piece: Piece, features: DenseFeatures, classes: Array) -> Canvas:
     strokes = np.zeros(guide.values.shape[:2], np.uint8)
     cells = rows[is_known] >> regions.OCTAVE, cols[is_known] >> regions.OCTAVE
     strokes[cells] = classes.searchsorted(labels[is_known]) + 1
-    return Canvas(features.oriented[0], Smoother(guide), strokes)
+    smoother = Smoother(guide)
+    probes = regions.spread_cells(smoother.counts)
+    finest = [places << (regions.OCTAVE - FINEST) for places in probes]
+    narrow = read_cells(features.pooled[:N_NARROW_OCTAVES], FINEST, *finest)
+    return Canvas(features.oriented[0], smoother, strokes, probes, narrow, degrade)

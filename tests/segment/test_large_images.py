@@ -60,7 +60,9 @@ def test_files_zarr_and_dask_give_the_same_labels(tmp_path, monkeypatch):
     np.testing.assert_array_equal(lazy.compute(), expected, strict=True)
 
 
-@pytest.mark.parametrize("out", [np.empty((192, 255), "u1"), np.empty((192, 256), bool), "image"])
+@pytest.mark.parametrize(
+    "out", [np.empty((192, 255), "u1"), np.empty((192, 256), bool), [], "image"]
+)
 def test_an_out_that_cannot_hold_the_labels_is_refused(out):
     image, _ = mosaic(0)
     with pytest.raises(ValueError, match="out must"):

@@ -36,10 +36,11 @@ def fresh_probabilities(image, strokes, **options):
 @pytest.mark.parametrize("features", ["default", fastex.MicroBlockDifferences()], ids=type)
 def test_another_stroke_reuses_the_features_and_gives_what_a_new_model_would(features, described):
     model = fastex.TextureSegmenter(features=features).fit([IMAGE], [STROKES])
+    described.clear()
     more = STROKES.copy()
     more[100:150, 20] = 1
     found = model.fit([IMAGE.copy()], [more]).predict_proba([IMAGE])
-    assert len(described) == 1
+    assert not described
     np.testing.assert_array_equal(found, fresh_probabilities(IMAGE, more, features=features))
 
 
@@ -67,7 +68,7 @@ def test_the_oldest_features_make_room(described, monkeypatch):
     model = fastex.TextureSegmenter()
     for image in (IMAGE, IMAGE, mosaic(1)[0], IMAGE):
         model.fit([image], [STROKES])
-    assert len(described) == 3
+    assert len(described) == 3 * 2  # Each has a degraded copy.
 
 
 @pytest.mark.parametrize(
@@ -102,6 +103,8 @@ def spoilt(record, **changes):
         (mosaic, "scales_", lambda scales: scales * 2),
         (mosaic, "labeller_", lambda _: None),
         (mosaic, "labeller_", lambda old: spoilt(old, weights=lambda w: w[:, 1:].copy())),
+        (mosaic, "novelty_", lambda old: spoilt(old, prototypes=lambda p: p[:, 1:].copy())),
+        (mosaic, "novelty_", lambda old: spoilt(old, prototypes=lambda p: p[:0])),
         (mosaic, "standard_", lambda old: spoilt(old, deviations=np.zeros_like)),
         (mosaic, "standard_", lambda old: old._replace(colour="needed")),
         (mosaic_with_particles, "labeller_", lambda old: old._replace(n_octaves=1)),

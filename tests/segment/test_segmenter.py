@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import write_raster
+from helpers import photo, write_raster
 from PIL import Image
 from scenes import mosaic, mosaic_with_particles, overlaps, particles, strokes_on
 from scipy import ndimage
@@ -37,6 +37,33 @@ def test_boundaries_between_textures_are_followed(model, seed):
     assert overlaps(truth, found).min() > 0.93
     is_inside = ndimage.maximum_filter(truth, 13) == ndimage.minimum_filter(truth, 13)
     assert np.mean(found[is_inside] == truth[is_inside]) > 0.999
+
+
+def test_a_little_noise_or_blur_does_not_overturn_regions(rng):
+    textures = [photo(name)[:192, :256] * 1.0 for name in ("brick", "grass", "gravel")]
+    image = np.choose(TRUTH - 1, textures)
+    segmenter = fitted(image, STROKES)
+    assert isinstance(segmenter.labeller_, RegionLabeller)
+    assert segmenter.score([rng.normal(image, 6)], [TRUTH]) > 0.9
+    assert segmenter.score([ndimage.gaussian_filter(image, 0.5)], [TRUTH]) > 0.9
+
+
+def test_one_dot_in_each_texture_grows_into_its_region():
+    """Trees are faultless on such strokes, and wrong on most of the rest."""
+    strokes = np.zeros_like(STROKES)
+    strokes[[90, 40, 150], [40, 190, 190]] = [1, 2, 3]
+    assert fitted(IMAGE, strokes).score([IMAGE], [TRUTH]) > 0.85
+
+
+def test_particles_with_no_strokes_are_not_smoothed_away():
+    image, truth = particles(0, count=60)
+    image = np.uint8(np.random.default_rng(0).normal(image, 25).clip(0, 255))
+    image[:, 150:] += 60
+    truth[:, 150:] = 2
+    strokes = np.zeros_like(truth)
+    strokes[20:140, [80, 170]] = [1, 2]
+    found = fitted(image, strokes * (strokes == truth)).segment(image)
+    assert np.mean(found[:, :140][truth[:, :140] == 2] == 2) > 0.6
 
 
 def test_small_particles_are_all_found_at_their_size():
@@ -83,6 +110,21 @@ def test_every_output_tells_the_same_story(model):
     confidence = probabilities.max(axis=2)
     assert confidence[labels != TRUTH].mean() < confidence[labels == TRUTH].mean() - 0.15
     assert model.score([IMAGE], [TRUTH]) == pytest.approx(overlaps(TRUTH, labels).mean())
+
+
+@pytest.mark.parametrize("scene", [mosaic, particles, mosaic_with_particles])
+def test_what_looks_like_no_training_image_is_in_doubt(scene):
+    image, truth = scene(0)
+    segmenter = fitted(image, strokes_on(truth))
+    image, _ = scene(1)
+    image[32:128, 48:144] = 60 + 100 * (np.indices((96, 96)) // 12).sum(axis=0) % 200
+    (probabilities,) = segmenter.predict_proba([image])
+    is_unsure = probabilities.max(axis=2) < 2 / 3
+    assert is_unsure[48:112, 64:128].mean() > 0.95
+    assert is_unsure[:, 176:].mean() < 0.15
+    np.testing.assert_allclose(probabilities.sum(axis=2), 1, rtol=1e-5)
+    likeliest = segmenter.classes_[probabilities.argmax(axis=2)]
+    assert np.mean(likeliest == segmenter.segment(image)) > 0.9999  # But for ties.
 
 
 @pytest.mark.parametrize(("scene", "least"), [(mosaic, 0.88), (particles, 0.8)])
@@ -167,6 +209,13 @@ def test_texture_in_one_band_of_many_is_found(n_bands, rng):
         segmenter.segment(bands[1:])
 
 
+def test_one_telling_band_is_not_lost_among_many_that_vary_more(rng):
+    clouds = ndimage.gaussian_filter(rng.normal(size=(*TRUTH.shape, 40)), 4, axes=(0, 1))
+    clouds += rng.normal(0, 0.01, clouds.shape)
+    clouds[..., 7] = IMAGE
+    assert fitted(clouds, STROKES).score([clouds], [TRUTH]) > 0.88
+
+
 def test_one_channel_can_be_chosen(model, rng):
     bands = np.dstack([rng.integers(256, size=IMAGE.shape, dtype=np.uint8), IMAGE])
     found = fitted(bands, STROKES, channel=1).segment(bands)
@@ -198,9 +247,11 @@ def test_strokes_keep_their_values_in_any_form(model, tmp_path):
     colours = np.uint8([(0, 0, 0), (0, 0, 255), (255, 0, 0), (255, 255, 255)])
     Image.fromarray(colours[STROKES]).save(tmp_path / "strokes.png")
     wide = np.uint16([0, 7, 300, 65535])
+    huge = np.uint64([0, 2**60, 2**60 + 1, 2**60 + 2])
     for strokes, values in [
         (tmp_path / "strokes.png", np.uint32([0, 0xFF, 0xFF0000, 0xFFFFFF])),
         (wide[STROKES].astype(float), wide),
+        (huge[STROKES].astype(np.int64), huge),
         (np.ma.masked_equal(np.int64([-1, 1, 2, 3])[STROKES], -1), np.uint8([0, 1, 2, 3])),
     ]:
         np.testing.assert_array_equal(
@@ -232,7 +283,8 @@ def test_one_pixel_of_each_class_is_enough():
         ([IMAGE], [STROKES.T], r"X\[0\]: labels have shape \(256, 192\), but the image has"),
         ([IMAGE], [STROKES / 2], "labels must be whole numbers"),
         ([IMAGE], [STROKES - np.int8(1)], "labels must be 0 for unlabelled or above, not -1"),
-        ([IMAGE], [np.arange(IMAGE.size).reshape(IMAGE.shape)], "over 255 values"),
+        ([IMAGE], [np.arange(IMAGE.size).reshape(IMAGE.shape) // 64], "over 255 values"),
+        ([IMAGE], [np.where(STROKES, STROKES, IMAGE)], "labels look like a picture"),
         ([IMAGE], STROKES, r"y is one label image.*pass \[labels\]"),
         ([IMAGE], None, "y must be a sequence of label images"),
         (IMAGE, STROKES, r"is one image, not several"),

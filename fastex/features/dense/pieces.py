@@ -44,6 +44,7 @@ class Wanted(NamedTuple):
 
 
 EVERY_MAP = Wanted(is_oriented=True, n_octaves=N_OCTAVES)
+ORIENTED_MAP = Wanted(is_oriented=True, n_octaves=0)
 
 
 class DenseFeatures(NamedTuple):
