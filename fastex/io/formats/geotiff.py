@@ -159,7 +159,16 @@ def _gdal_tags(
             if place.is_point:
                 pixel.update_tags(AREA_OR_POINT="Point")
         with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
-            return [tag.astuple() for tag in tiff.pages.first.tags if tag.code >= _FIRST_GDAL_TAG]
+            return [_as_extra(tag) for tag in tiff.pages.first.tags if tag.code >= _FIRST_GDAL_TAG]
+
+
+def _as_extra(tag: tifffile.TiffTag) -> tuple[object, ...]:
+    """tifffile pads the text that it has stripped with nulls, of which GDAL would warn."""
+    code, dtype, count, value, is_once = tag.astuple()
+    if dtype == tifffile.DATATYPE.ASCII:
+        value = value.rstrip(b"\0") + b"\0"
+        count = len(value)
+    return code, dtype, count, value, is_once
 
 
 def _text(name: str) -> str:

@@ -91,6 +91,9 @@ def test_area_fractions_are_of_the_pixels_that_count(cli, segmenter):
     with rasterio.open(holed["map"]) as written:
         assert (written.crs, written.transform, written.nodata) == (*PLACE.values(), 0)
         np.testing.assert_array_equal(written.read(1), labels)
+    with tifffile.TiffFile(holed["map"]) as tiff:
+        metadata = tiff.pages.first.tags["GDAL_METADATA"]
+        assert metadata.count == len(metadata.value) + 1  # GDAL warns of a second null.
 
 
 @pytest.mark.parametrize("values", [(3, 255), (3, 700), (0x0000FF, 0xFF8000), (3, 2**30)])
