@@ -14,7 +14,7 @@ from ..local.cell_maps import CellMap
 from ..local.descriptor import LocalDescriptor
 from ..typing import Array
 
-_MOST_BYTES = 2**27  # Four grey images of 1024².
+_MOST_BYTES = 160 * 2**20  # Four grey images of 1024², with their degraded copies.
 
 
 class FeatureCache:

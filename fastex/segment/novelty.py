@@ -18,6 +18,7 @@ _OCTAVE = 4  # Of the cells that are judged. Narrower ones differ by chance as m
 _DRAWN_OCTAVE = 2  # Doubt is interpolated as finely as this.
 _N_POOLED = 3  # The octaves of pooled features that may be judged.
 _MOST_CELLS = 2**14  # Of all the training images.
+_MOST_VALUES = 2**21  # Of those cells in one map, so that many bands take no more memory.
 _N_PROTOTYPES = 128  # From all over, and as many again of the oddest, such as a rare class's.
 _USUAL_SHARE = 0.95  # Of the training cells, which are within the *usual* distance of a prototype.
 _LEAST_USUAL = 1.0  # In deviations. The cells of a drawn pattern may all be the same.
@@ -58,7 +59,8 @@ def sample_cells(features: DenseFeatures, n_pieces: int) -> list[Array]:
     for one in _judged_maps(features):
         vectors = one.pooled(_OCTAVE).values.reshape(-1, one.depth)
         counted = vectors[~np.isnan(vectors).any(axis=1)]
-        samples.append(thinned(counted, _MOST_CELLS // n_pieces + 1))
+        count = min(_MOST_CELLS, _MOST_VALUES // one.depth) // n_pieces + 1
+        samples.append(thinned(counted, count))
     return samples
 
 

@@ -159,7 +159,8 @@ class RegionTrainer:
         """Fisher's, with equal priors. Every class has samples."""
         members = (numbers == np.arange(self._samples.n_classes)[:, None]).astype(np.float32)
         centre = vectors.mean(axis=0)
-        scaled = (vectors - centre) / self._spreads
+        scaled = vectors - centre
+        scaled /= self._spreads
         with one_blas_thread():
             means = members @ scaled / members.sum(axis=1, keepdims=True)
             scaled -= means[numbers]

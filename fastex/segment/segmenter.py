@@ -45,7 +45,7 @@ class TextureSegmenter(ImageEstimator):
 
     It finds from the strokes whether classes are fine details, such as particles, or wide regions
     of texture, and whether images differ in exposure. Fitting again on the same pixels reuses
-    their features, of which it keeps up to 128 MiB. They are never saved or pickled.
+    their features, of which it keeps up to 160 MiB. They are never saved or pickled.
 
     Parameters
     ----------

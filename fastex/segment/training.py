@@ -116,7 +116,7 @@ def train(
         return Samples.joined(parts)
 
     samples = Samples.joined(drawn_on.each("Describing strokes", sample))
-    depths = [one.depth for one in describe_blank(standard.n_planes, texture).pooled]
+    depths = [one.depth * standard.n_planes for one in describe_blank(1, texture).pooled]
     labeller = choose_labeller(samples, dict(sorted(canvases.items())), depths, generator)
     novelty = learn_novelty([cells[number] for number in sorted(cells)], labeller.wanted)
     return Trained(classes, scales, standard, labeller, novelty)
