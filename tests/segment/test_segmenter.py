@@ -55,15 +55,15 @@ def test_one_dot_in_each_texture_grows_into_its_region():
     assert fitted(IMAGE, strokes).score([IMAGE], [TRUTH]) > 0.85
 
 
-def test_particles_with_no_strokes_are_not_smoothed_away():
-    image, truth = particles(0, count=60)
-    image = np.uint8(np.random.default_rng(0).normal(image, 25).clip(0, 255))
-    image[:, 150:] += 60
-    truth[:, 150:] = 2
-    strokes = np.zeros_like(truth)
-    strokes[20:140, [80, 170]] = [1, 2]
-    found = fitted(image, strokes * (strokes == truth)).segment(image)
-    assert np.mean(found[:, :140][truth[:, :140] == 2] == 2) > 0.6
+def test_particles_with_no_strokes_are_not_smoothed_away(rng, monkeypatch):
+    """Regions would keep both strokes."""
+    monkeypatch.setattr("fastex.segment.narrow_votes._MOST_DOUBTFUL", 0)  # So they are tried.
+    rows, cols = np.indices((160, 256))
+    is_particle = (rows % 40 < 12) & (cols % 40 < 12) & (cols < 192)
+    image = rng.normal(60 * (is_particle | (cols >= 192)), 30)
+    strokes = np.zeros(image.shape, int)
+    strokes[20:140, [105, 225]] = [1, 2]
+    assert np.mean(fitted(image, strokes).segment(image)[is_particle] == 2) > 0.8
 
 
 def test_small_particles_are_all_found_at_their_size():
