@@ -17,7 +17,7 @@ class Assessment(NamedTuple):
     confidence : (n_images,) ndarray, or None
         The probability of each label. None if the classifier gives no probabilities.
     familiarity : (n_images,) ndarray, or None
-        None for a model that fastex 0.1.0 trained.
+        None for a model that fastex 0.1.0 trained, or whose features are not dense numbers.
 
     Examples
     --------
@@ -40,26 +40,33 @@ class Assessor(NamedTuple):
 
     classifier: Any
     familiarity: Familiarity | None
-    smallness: float = 1.0  # Of a map's windows, as in `Familiarity.rank`.
+    usual_area: int  # Of a training image. Each method takes the areas of its vectors' images.
 
     @property
     def has_probabilities(self) -> bool:
         return hasattr(self.classifier, "predict_proba")
 
-    def probabilities(self, vectors: Array) -> Array:
+    def labels(self, vectors: Array, areas: Array | int) -> Array:
+        return self.classifier.predict(vectors)
+
+    def scores(self, vectors: Array, areas: Array | int) -> Array:
+        return self.classifier.decision_function(vectors)
+
+    def probabilities(self, vectors: Array, areas: Array | int) -> Array:
         probabilities = self.classifier.predict_proba(vectors)
         if self.familiarity is None:
             return probabilities
         likeliest = probabilities.argmax(axis=1)
-        return flattened(probabilities, self.familiarity.rank(vectors, likeliest))
+        familiarity = self.familiarity.rank(vectors, likeliest, self.usual_area / areas)
+        return flattened(probabilities, familiarity)
 
-    def figures(self, vectors: Array) -> Array:
+    def figures(self, vectors: Array, areas: Array | int) -> Array:
         """Each vector's class number, confidence and familiarity, or NaN for what is not known."""
         numbers = self.classifier.classes_.searchsorted(self.classifier.predict(vectors))
         figures = np.full((len(numbers), 3), np.nan)
         figures[:, 0] = numbers
         if self.familiarity is not None:
-            figures[:, 2] = self.familiarity.rank(vectors, numbers, self.smallness)
+            figures[:, 2] = self.familiarity.rank(vectors, numbers, self.usual_area / areas)
         if self.has_probabilities:
             probabilities = self.classifier.predict_proba(vectors)
             if self.familiarity is not None:

@@ -1,6 +1,8 @@
 """From images to labels."""
 
+import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,19 +12,21 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import valid_classes, valid_generator, valid_int, valid_jobs, valid_labels
-from ..features.feature_model import FeatureModel, fit_vectors, vector_batches
+from ..features.feature_model import FeatureModel, describe_batch, fit_vectors
+from ..features.protocol import TextureTransformer
 from ..features.registry import FeaturesLike, make_features
 from ..image.pixels import counted_area
 from ..kernels.runtime import limit_threads
 from ..maps.block_job import Reduction
 from ..maps.preparing import open_raster
 from ..maps.texture_map import WindowMap
+from ..streaming.batches import map_batches
 from ..streaming.raster import Raster
 from ..streaming.sequences import ImageSequence
 from ..typing import Array, ChannelChoice, ImageLike, Images, Seed
 from .assessment import Assessment, Assessor
 from .choices import ClassifierLike, check_classifier, fit_classifier, make_classifier
-from .familiarity import Familiarity
+from .familiarity import Familiarity, can_rank
 from .shift_expert import BlendedSVM, ShiftExpert, fit_shift_expert, suits_shift_expert
 from .window_classes import class_reduction, confidence_reduction
 
@@ -70,8 +74,8 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
     features_ : transformer
         The fitted features.
     classifier_ : classifier
-        The fitted classifier of their vectors. With the default features and SVM, a second SVM
-        takes over from it as far as an image looks blurred, dim or otherwise shifted.
+        The fitted classifier of their vectors. If it is a `LinearSVM` of the default features, its
+        scores are corrected as far as an image looks blurred, dim or otherwise shifted.
 
     Examples
     --------
@@ -108,8 +112,8 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
     def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn the features and the classifier from images or paths, and their labels.
 
-        With the default features and SVM, it also learns from blurred, darker and other copies of
-        the images, except for any kind of change that tells the classes apart.
+        With the default features and a `LinearSVM`, it also learns from blurred, darker and other
+        copies of the images, except for any kind of change that tells the classes apart.
 
         Parameters
         ----------
@@ -135,12 +139,16 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         with limit_threads(valid_jobs(self.n_jobs)):
             vectors = fit_vectors(features, images, labels)
             fit_classifier(classifier, vectors, labels, groups)
-            familiarity = Familiarity(features.scaling)
-            familiarity.fit(vectors, numbers, groups, features.term_shapes())
+            familiarity = None
+            if can_rank(vectors):
+                familiarity = Familiarity(features.scaling)
+                familiarity.fit(vectors, numbers, groups, features.term_shapes())
             expert = None
             if suits_shift_expert(features, classifier):
                 generator = valid_generator(self.random_state)
-                expert = fit_shift_expert(features, images, vectors, numbers, groups, generator)
+                expert = fit_shift_expert(
+                    classifier, features, images, vectors, numbers, groups, generator
+                )
         self.features_ = features.as_given
         self.classifier_ = classifier
         self.familiarity_ = familiarity
@@ -163,7 +171,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         -------
         (n_images,) ndarray
         """
-        return self._apply(self._assessor().classifier.predict, X)
+        return self._judge(self._assessor().labels, X)
 
     @_classifier_has("decision_function")
     def decision_function(self, X: Images) -> Array:
@@ -178,7 +186,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         (n_images, n_classes) ndarray
             For two classes it is (n_images,), and the score of the second.
         """
-        return self._apply(self._assessor().classifier.decision_function, X)
+        return self._judge(self._assessor().scores, X)
 
     @_classifier_has("predict_proba")
     def predict_proba(self, X: Images) -> Array:
@@ -194,7 +202,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         -------
         (n_images, n_classes) ndarray
         """
-        return self._apply(self._assessor().probabilities, X)
+        return self._judge(self._assessor().probabilities, X)
 
     def familiarity(self, X: Images) -> Array:
         """Return how like the training images each image is.
@@ -207,7 +215,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         -------
         (n_images,) ndarray
             From 0 to 1: about the share of held-out training images that are stranger than this
-            one. Under 0.01 is unfamiliar.
+            one, or more after a fit on few images. Under 0.01 is unfamiliar.
 
         Examples
         --------
@@ -220,9 +228,10 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         check_is_fitted(self)
         if self.familiarity_ is None:
             raise ValueError(
-                "this model is from fastex 0.1.0, and has no familiarity: fit it again"
+                "this model has no familiarity: if it is from fastex 0.1.0, fit it again. Features "
+                "from another library must be dense numbers"
             )
-        return self._apply(self._assessor().figures, X)[:, 2]
+        return self._judge(self._assessor().figures, X)[:, 2]
 
     def assess(self, X: Images) -> Assessment:
         """Return each image's label, confidence and familiarity, describing it only once.
@@ -236,7 +245,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         Assessment
         """
         assessor = self._assessor()
-        return assessor.assessment(self._apply(assessor.figures, X))
+        return assessor.assessment(self._judge(assessor.figures, X))
 
     def segment(
         self,
@@ -267,8 +276,8 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
             A window in which nothing counts gets "" among text labels, −1 among whole numbers from
             0, and None among any others.
         confidence : (rows, cols) float32 ndarray
-            If asked for. The highest of `predict_proba` for each window, or NaN if nothing counts.
-            The smaller the windows are than the training images, the less it tells a stranger.
+            If asked for. Each label's probability, flattened as in `predict_proba`, or NaN if
+            nothing counts. Windows far smaller than the training images hardly show a stranger.
 
         Examples
         --------
@@ -283,8 +292,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
             raise ValueError("return_confidence needs a classifier that has predict_proba")
         reduction = None
         if return_confidence:
-            smallness = max(1, self.usual_area_ / valid_int("window", window, 1) ** 2)
-            reduction = confidence_reduction(assessor._replace(smallness=smallness))
+            reduction = confidence_reduction(assessor, valid_int("window", window, 1))
         with open_raster(
             image,
             self.fitted_features,
@@ -311,25 +319,39 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
 
     def _assessor(self) -> Assessor:
         check_is_fitted(self)
-        if self.shift_expert_ is None:
-            return Assessor(self.classifier_, self.familiarity_)
-        return Assessor(BlendedSVM(self.classifier_, self.shift_expert_), self.familiarity_)
+        expert = self.shift_expert_
+        classifier = self.classifier_ if expert is None else BlendedSVM(self.classifier_, expert)
+        return Assessor(classifier, self.familiarity_, self.usual_area_)
 
-    def _apply(self, job: Callable[[Array], Array], X: Images) -> Array:
-        """Call a function on the images' vectors, a batch at a time."""
-        images = self.image_sequence(X)
+    def _judge(self, job: Callable[[Array, Array], Array], X: Images) -> Array:
+        """Call a function on the images' vectors and their areas, a batch at a time."""
+        features = self.fitted_features
+        judge = functools.partial(_judge_batch, features, job, self.usual_area_)
+        row_length = features.n_features_out() or 1
         with limit_threads(valid_jobs(self.n_jobs)):
-            batches = vector_batches(self.fitted_features, images, "Classifying", job)
+            batches = map_batches(judge, self.image_sequence(X), "Classifying", row_length)
             return np.concatenate(list(batches))
 
     def check_state(self) -> None:
         n_features = self.check_features()
         check_classifier(self.classifier_, n_features)
-        valid_int("usual_area_", self.usual_area_, 0, 2**63 - 1)
+        valid_int("usual_area_", self.usual_area_, 1, 2**63 - 1)
         if self.familiarity_ is not None:
             Familiarity.check_state(self.familiarity_, n_features, len(self.classes_))
         if self.shift_expert_ is not None:
             ShiftExpert.check_state(self.shift_expert_, n_features, len(self.classes_))
+
+
+def _judge_batch(
+    features: TextureTransformer,
+    job: Callable[[Array, Array], Array],
+    usual_area: int,
+    images: ImageSequence,
+) -> Array:
+    areas: dict[int, int] = {}  # Another library's features may read images in their own way.
+    vectors = describe_batch(features, None, replace(images, areas=areas))
+    found = [areas.get(position) or usual_area for position in images.positions.tolist()]
+    return job(vectors, np.array(found))
 
 
 def _usual_area(images: ImageSequence) -> int:

@@ -45,8 +45,11 @@ class CopyTrial:
         return solver, self._sources[rows]
 
     def harmless_copies(self) -> Array:
-        """Mark the copies that leave the classes apart."""
+        """Mark the copies that leave the classes apart. None do, if that cannot be tried."""
         none = np.zeros(len(self._shifts), bool)
+        numbers = self._numbers[: len(self.originals)]
+        if not np.isin(numbers, numbers[~np.isnan(self._plain_margins)]).all():
+            return none  # A class has only one image.
         by_shift = [self._harmless(self._shifts == one, none) for one in np.unique(self._shifts)]
         is_kept = np.logical_or.reduce(by_shift)
         if len(self._harmed_classes(is_kept)):  # Shifts that are harmless alone may add up.

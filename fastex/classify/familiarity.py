@@ -12,7 +12,6 @@ gives it away is how ill the vocabulary suits it, and that adds to its strangene
 from typing import Self
 
 import numpy as np
-from scipy.sparse import issparse
 from scipy.special import stdtr
 from sklearn.base import BaseEstimator
 
@@ -71,7 +70,7 @@ class Familiarity(BaseEstimator):
         size = int(np.clip(_HELD_OUT, 2 * n_examples * n_classes, _MOST_HELD_OUT * n_classes))
         chosen = generator.permutation(balanced_subset(len(numbers), numbers, size, generator))
         numbers = numbers[chosen]
-        rows = _as_rows(vectors[chosen])
+        rows = _as_rows(np.asarray(vectors)[chosen])
         sketches = self._fit_sketch(rows, generator)
         own_groups = None if groups is None else groups[chosen]
         folds = held_out_folds(sketches, np.arange(len(chosen)), numbers, own_groups, _FOLDS)
@@ -136,12 +135,13 @@ class Familiarity(BaseEstimator):
         self.spread_ = float(variance**0.5)
         self.strays_ = np.sort(strays + self.spread_ * excess_misfit[is_ranked])
 
-    def rank(self, vectors: Array, numbers: Array, smallness: float = 1.0) -> Array:
+    def rank(self, vectors: Array, numbers: Array, smallness: Array | float = 1.0) -> Array:
         """The familiarity of each vector, given the number of its predicted class.
 
         `smallness` is how many times smaller in area their images are than the training images.
-        Their vectors are as much noisier, which is allowed for.
+        Their vectors are noisier for it, which is allowed for.
         """
+        noisiness = np.broadcast_to(np.maximum(smallness, 1), len(numbers))
         vectors = _as_rows(vectors)
         sketches = self._sketch(vectors)
         lengths = _squared_lengths(sketches)
@@ -152,9 +152,9 @@ class Familiarity(BaseEstimator):
             products = inner_products(sketches[rows], self.examples_[own])
             likeness = self._likeness(products, lengths[rows], self.squared_lengths_[own])
             count = own.stop - own.start
-            strangeness = _strangeness(likeness, self.whiteners_[number, :count, :count])
-            strays[rows] = strangeness - self.usual_[number] - np.log(smallness)
-        strays += self.spread_ * self._excess_misfit(vectors, numbers, smallness)
+            whitener = self.whiteners_[number, :count, :count]
+            strays[rows] = _strangeness(likeness, whitener, noisiness[rows]) - self.usual_[number]
+        strays += self.spread_ * self._excess_misfit(vectors, numbers, noisiness)
 
         n_held_out = len(self.strays_)
         n_stranger = n_held_out - self.strays_.searchsorted(strays - _ROUNDING)
@@ -162,13 +162,13 @@ class Familiarity(BaseEstimator):
         tail = stdtr(freedom, -strays / self.spread_)
         return (n_stranger + _WEIGHT_OF_T * tail) / (n_held_out + _WEIGHT_OF_T)
 
-    def _excess_misfit(self, rows: Array, numbers: Array, smallness: float = 1.0) -> Array:
+    def _excess_misfit(self, rows: Array, numbers: Array, noisiness: Array | float = 1.0) -> Array:
         """How much worse than usual the vocabulary suits each row's image, in spreads."""
         if self.term_shapes_ is None:
             return np.zeros(len(rows))
         offsets = misfits(rows, self.term_shapes_) - self.usual_misfits_[numbers]
         misfit = np.sqrt(np.square(offsets / self.misfit_spreads_).mean(axis=1))
-        return (misfit / smallness**2 - _USUAL_MISFIT).clip(min=0)
+        return (misfit / np.sqrt(noisiness) - _USUAL_MISFIT).clip(min=0)
 
     def _sketch(self, rows: Array) -> Array:
         """Scale the rows, and fold long ones. Random signs keep their distances through that."""
@@ -198,7 +198,7 @@ class Familiarity(BaseEstimator):
             n_signs = self.term_shapes_.size
             valid_array("usual_misfits_", self.usual_misfits_, np.float64, n_classes, n_signs)
             valid_array("misfit_spreads_", self.misfit_spreads_, np.float64, n_signs)
-        valid_array("strays_", self.strays_, np.float64, None)
+        valid_array("strays_", self.strays_, np.float64, len(self.strays_))  # It may be empty.
         starts = valid_array("starts_", self.starts_, np.int64, n_classes + 1)
         length = min(n_features, _SKETCH_LENGTH)
         valid_array("examples_", self.examples_, np.float32, starts[-1], length)
@@ -216,10 +216,17 @@ def flattened(probabilities: Array, familiarity: Array) -> Array:
     return trust * probabilities + (1 - trust) / probabilities.shape[1]
 
 
+def can_rank(vectors: object) -> bool:
+    """Whether features are dense numbers. Another library's may be sparse, ragged or text."""
+    try:
+        return np.asarray(vectors).dtype.kind in "biuf"
+    except ValueError:
+        return False
+
+
 def _as_rows(vectors: Array) -> Array:
-    """Plain float32 rows. Another library's features may be sparse, or have gaps."""
-    dense = vectors.toarray() if issparse(vectors) else vectors  # type: ignore[attr-defined]
-    rows = np.asarray(dense, np.float32).reshape(len(dense), -1)
+    """Plain float32 rows, with 0 for any gap in another library's features."""
+    rows = np.asarray(vectors, np.float32).reshape(len(vectors), -1)
     return rows if np.isfinite(rows).all() else np.nan_to_num(rows, posinf=0, neginf=0)
 
 
@@ -232,10 +239,11 @@ def _whitener(likeness: Array) -> Array:
     return np.linalg.inv(np.linalg.cholesky(likeness + _NOISE * np.eye(len(likeness))))
 
 
-def _strangeness(likeness: Array, whitener: Array) -> Array:
-    """Of each row, from its likeness to the examples."""
+def _strangeness(likeness: Array, whitener: Array, noisiness: Array | float = 1.0) -> Array:
+    """Of each row, from its likeness to the examples. It is as if it were no noisier than they."""
     explained = np.square(np.einsum("ij,kj->ik", likeness, whitener)).sum(axis=1)
-    return np.log((1 - explained).clip(min=_ROUNDING))
+    unexplained = (1 - explained).clip(min=_ROUNDING)
+    return np.log(unexplained / (unexplained + noisiness * explained))
 
 
 def _held_out_strangeness(likeness: Array, folds: Array, n_examples: int) -> Array:

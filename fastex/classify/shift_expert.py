@@ -1,8 +1,9 @@
-"""A second SVM, for images that look blurred, dim or otherwise shifted.
+"""A correction to an SVM's scores, for images that look blurred, dim or otherwise shifted.
 
-An SVM that is trained on shifted copies ignores fine detail and contrast, and so loses a point or
-more on clean images. So a model keeps its plain SVM for those. A third hyperplane, which parts the
-copies from their originals, says how far to turn to the second.
+It is a linear function that is near 0 for the training images, and that brings the scores of their
+shifted copies back to theirs. It makes the SVM ignore fine detail and contrast, which costs a point
+or more on clean images. So one more hyperplane, which parts the copies from their originals, says
+how much of it each image gets.
 """
 
 from typing import NamedTuple, Self
@@ -26,22 +27,23 @@ _LEAST_COPIES = 340
 _COPIES_PER_IMAGE = 0.5
 _MOST_COPIES = 1024
 
-# Originals score about −1 on the third hyperplane, and copies 1. Between these, both SVMs count.
+# Originals score about −1 on the last hyperplane, and copies 1. The correction grows between these.
 _SURELY_CLEAN = -0.5
 _SURELY_SHIFTED = 0.3
 _CAUTION = 0.8  # On its sharpness, since real shifts are not just those that it has seen.
 
 
 class ShiftExpert(BaseEstimator):
-    """Hyperplanes for each class of a shifted image, and then one that tells if an image is so."""
+    """A hyperplane that corrects each class's score, and then one that tells a shifted image."""
 
-    def fit(self, trial: CopyTrial, is_used: Array, groups: Array | None) -> Self:
+    def fit(self, svm: LinearSVM, trial: CopyTrial, is_used: Array, groups: Array | None) -> Self:
         solver, sources = trial.solver(is_used)
-        classes = solver.hyperplanes()
+        scores = inner_products(solver.vectors, svm.coef_)
         is_copy = sources != np.arange(len(sources))
+        corrections = solver.least_squares(scores[sources] - scores)
         gate = solver.for_classes(is_copy.astype(np.intp)).hyperplanes()
-        self.coef_ = np.vstack([classes.weights, gate.weights[1]]).astype(np.float32)
-        self.intercept_ = np.append(classes.biases, gate.biases[1])
+        self.coef_ = np.vstack([corrections.weights, gate.weights[1]]).astype(np.float32)
+        self.intercept_ = np.append(corrections.biases, gate.biases[1])
         own_groups = None if groups is None else groups[trial.originals]
         self.sharpness_ = _CAUTION * fit_sharpness(solver, own_groups, sources)
         return self
@@ -59,6 +61,7 @@ def suits_shift_expert(features: TextureTransformer, classifier: object) -> bool
 
 
 def fit_shift_expert(
+    svm: LinearSVM,
     features: TextureTransformer,
     images: ImageSequence,
     vectors: Array,
@@ -73,7 +76,7 @@ def fit_shift_expert(
         return None
     trial = CopyTrial(vectors, numbers, copies)
     is_harmless = trial.harmless_copies()
-    return ShiftExpert().fit(trial, is_harmless, groups) if is_harmless.any() else None
+    return ShiftExpert().fit(svm, trial, is_harmless, groups) if is_harmless.any() else None
 
 
 class BlendedSVM(NamedTuple):
@@ -94,8 +97,8 @@ class BlendedSVM(NamedTuple):
         )
 
     def class_scores(self, scores: Array) -> Array:
-        plain, shifted = np.split(scores[..., :-1], 2, axis=-1)
-        return plain + _expert_share(scores) * (shifted - plain)
+        plain, corrections = np.split(scores[..., :-1], 2, axis=-1)
+        return plain + _expert_share(scores) * corrections
 
     def decision_function(self, vectors: Array) -> Array:
         scores = self.class_scores(self._scores(vectors))
@@ -107,7 +110,7 @@ class BlendedSVM(NamedTuple):
     def predict_proba(self, vectors: Array) -> Array:
         scores = self._scores(vectors)
         plain = self.plain.sharpness_
-        sharpness = plain + _expert_share(scores) * (self.expert.sharpness_ - plain)
+        sharpness = plain + _expert_share(scores) * min(self.expert.sharpness_ - plain, 0)
         return softmax(self.class_scores(scores) * sharpness, axis=1)
 
     def _scores(self, vectors: Array) -> Array:

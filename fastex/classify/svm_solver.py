@@ -73,13 +73,21 @@ class SVMSolver:
         if n_iter == max_iter:
             message = "the SVM did not converge: lower C, or raise max_iter"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self._from_duals(duals, n_iter)
 
-        weights = np.empty((self.n_classes, self.vectors.shape[1]))
+    def least_squares(self, targets: Array) -> Hyperplanes:
+        """Hyperplanes whose scores are near (n_rows, n) targets. Rows must be few."""
+        gram = self.gram(np.arange(len(targets)))
+        penalties = self.cost * _balance(self.numbers)
+        return self._from_duals(_least_squares_duals(gram, targets, penalties), n_iter=1)
+
+    def _from_duals(self, duals: Array, n_iter: int) -> Hyperplanes:
+        weights = np.empty((len(duals), self.vectors.shape[1]))
 
         def fill(number: int, _: int) -> None:
             svm.combine_rows(self.vectors, duals[number], weights[number])
 
-        map_ranges(fill, self.n_classes, 1)
+        map_ranges(fill, len(duals), 1)
         return Hyperplanes(weights, biases=duals.sum(axis=1), n_iter=n_iter)
 
     def gram(self, chosen: Array) -> Array:
@@ -144,13 +152,13 @@ class SVMSolver:
         return Hyperplanes(solver.coef_ * signs[:, None], solver.intercept_ * signs, solver.n_iter_)
 
 
-def _least_squares_duals(gram: Array, signs: Array, penalties: Array) -> Array:
+def _least_squares_duals(gram: Array, targets: Array, penalties: Array) -> Array:
     """Without a hinge, the duals of all classes solve one linear system."""
     system = np.add(gram, 1, dtype=np.float64)
     system[np.diag_indices_from(system)] += 0.5 / penalties
     with one_blas_thread():
         factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-        return np.ascontiguousarray(cho_solve(factor, signs, check_finite=False).T)
+        return np.ascontiguousarray(cho_solve(factor, targets, check_finite=False).T)
 
 
 def _balance(numbers: Array) -> Array:

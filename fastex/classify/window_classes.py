@@ -33,9 +33,9 @@ def class_reduction(classifier: FittedClassifier) -> Reduction:
     return _by_window(functools.partial(_predicted, classifier), depth=1)
 
 
-def confidence_reduction(assessor: Assessor) -> Reduction:
+def confidence_reduction(assessor: Assessor, window: int) -> Reduction:
     """What gives each window that position, then its confidence and familiarity."""
-    return _by_window(assessor.figures, depth=3)
+    return _by_window(functools.partial(assessor.figures, areas=window**2), depth=3)
 
 
 def _highest(classifier: MayBeLinear, offsets: Array, products: Array) -> Array:

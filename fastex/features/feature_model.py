@@ -74,7 +74,7 @@ def vector_batches(
     then: Callable[[Array], Array] | None = None,
 ) -> Iterator[Array]:
     """Yield the images' vectors, or what `then` makes of them, a batch at a time."""
-    job = functools.partial(_describe, features, then)
+    job = functools.partial(describe_batch, features, then)
     return map_batches(job, images, description, row_length=features.n_features_out() or 1)
 
 
@@ -127,9 +127,10 @@ def _with_scales(features: TextureTransformer, scales: list[Scale]) -> TextureTr
     return changed
 
 
-def _describe(
+def describe_batch(
     features: TextureTransformer, then: Callable[[Array], Array] | None, images: ImageSequence
 ) -> Array:
+    """The images' vectors, or what `then` makes of them."""
     vectors = _without_column_names(features.transform(images))
     return then(vectors) if then else vectors
 

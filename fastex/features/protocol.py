@@ -349,15 +349,16 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
         """Learn from images whose layout has been decided."""
         assert images.layout is not None
         layout = images.layout
+        if hasattr(self, "bands_"):  # From an earlier fit.
+            delattr(self, "bands_")
         images = replace(images, is_joined=self.takes_bands_together)
         if layout.bands is None or images.is_joined or not self.learns:
             self.fit_plane(images, y)
-            outdated = ["bands_"] if hasattr(self, "bands_") else []
         else:
-            self.bands_ = [clone(self).fit_plane(band, y) for band in images.by_band()]
-            outdated = [name for name in vars(self) if name.endswith("_") and name != "bands_"]
-        for name in outdated:  # From an earlier fit.
-            delattr(self, name)
+            bands = [clone(self).fit_plane(band, y) for band in images.by_band()]
+            for name in [name for name in vars(self) if name.endswith("_")]:
+                delattr(self, name)
+            self.bands_ = bands
         self.layout_ = layout
         return self
 

@@ -18,6 +18,7 @@ from ..image.checked import (
     plain_picture,
     read_planes,
 )
+from ..image.pixels import counted_area
 from ..io.arrays import valid_axis
 from ..io.bands import Channel, Layout, LayoutClue, channel_for, learn_layout, select, valid_channel
 from ..io.reading import is_path, look_at, open_source
@@ -62,6 +63,7 @@ class ImageSequence(Sequence[Any]):
     is_joined: bool = False  # Whether all bands are read as one (H, W, bands) plane.
     band: int = 0  # The plane that `map` passes on.
     cache: dict[int, Planes] | None = None
+    areas: dict[int, int] | None = None  # Gets each image's counted pixels, by position.
     finds_all_failures: bool = False  # If not, a pass stops at the first.
 
     def __len__(self) -> int:
@@ -93,6 +95,8 @@ class ImageSequence(Sequence[Any]):
             planes = self.restrict(planes, position)
         if self.is_joined:
             planes = planes.joined()
+        if self.areas is not None:
+            self.areas[position] = counted_area(planes[0])
         if self.cache is not None:
             n_bytes = sum(plane.array.nbytes for plane in planes)
             if (len(self.cache) + 1) * n_bytes <= _CACHED_BYTES:

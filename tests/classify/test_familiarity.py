@@ -97,23 +97,39 @@ def test_what_is_alike_is_held_out_together(rng, repeat):
 
 
 @pytest.mark.parametrize("per_class", [1, 2, 3])
-def test_very_few_images_do_not_make_everything_unfamiliar(per_class):
-    model = fastex.TextureClassifier().fit(*grains(per_class))
-    found = model.assess(KNOWN)
+def test_very_few_images_do_not_make_everything_unfamiliar(per_class, tmp_path):
+    fastex.save(fastex.TextureClassifier().fit(*grains(per_class)), tmp_path / "model")
+    found = fastex.load(tmp_path / "model").assess(KNOWN)
     assert found.is_unfamiliar.mean() < 0.1
     assert np.mean(found.labels == TRUTH) > 0.8
 
 
-def test_it_serves_any_features_and_classifier():
-    def sparse_rows(images):
-        return scipy.sparse.csr_array(fastex.CLBP().transform(images))
-
-    model = fastex.TextureClassifier(FunctionTransformer(sparse_rows), classifier=RidgeClassifier())
+def test_it_serves_any_classifier_and_any_dense_features():
+    as_lists = FunctionTransformer(lambda images: fastex.CLBP().transform(images).tolist())
+    model = fastex.TextureClassifier(as_lists, classifier=RidgeClassifier())
     found = model.fit(*grains(10)).assess([KNOWN[0], *STRANGERS])
     assert found.confidence is None
     assert found.is_unfamiliar.tolist() == [False] + [True] * len(STRANGERS)
     with pytest.raises(ValueError, match="predict_proba"):
         model.segment(KNOWN[0], window=64, return_confidence=True)
+
+
+def test_sparse_features_classify_without_it():
+    sparse = FunctionTransformer(lambda X: scipy.sparse.coo_array(fastex.CLBP().transform(X)))
+    model = fastex.TextureClassifier(sparse, classifier=RidgeClassifier()).fit(*grains(4))
+    assert model.score(KNOWN, TRUTH) > 0.9
+    with pytest.raises(ValueError, match="dense numbers"):
+        model.familiarity(KNOWN)
+
+
+def test_smaller_and_masked_images_are_judged_for_their_size():
+    model = fastex.TextureClassifier().fit(*grains(10))
+    half = np.arange(64)[:, None] < np.full(64, 32)
+    for alter in (lambda image: image[:40, :40], lambda image: np.ma.array(image, mask=half)):
+        known = model.assess([alter(image) for image in KNOWN])
+        assert known.is_unfamiliar.mean() < 0.05
+        assert np.median(known.confidence) > 0.8
+        assert model.assess([alter(image) for image in STRANGERS[5:7]]).is_unfamiliar.all()
 
 
 def test_a_model_of_format_1_keeps_its_probabilities_and_asks_for_a_new_fit():

@@ -67,6 +67,13 @@ def test_classes_that_differ_only_as_a_shift_does_are_still_learnt(alter, rng):
     assert model.score(images[20:], labels[20:]) >= 0.96
 
 
+def test_a_class_of_one_image_keeps_what_tells_it_apart(rng):
+    labels = np.array([0] + [1] * 8 + [0, 1] * 10)
+    images = [np.uint8(gaussian_filter(grain(rng, (0.6, 0.6)), one).clip(0, 255)) for one in labels]
+    model = fastex.TextureClassifier().fit(images[:9], labels[:9])
+    assert model.score(images[9:], labels[9:]) >= 0.95
+
+
 def test_a_large_masked_image_is_shifted_where_its_pixels_count(rng):
     def framed(image):
         frame = np.ma.masked_all((400, 400), np.uint8)

@@ -53,6 +53,8 @@ def build_pyramid(plan: PyramidPlan, units: Units | Mixing, strip: Strip) -> Pyr
 
 def _fill_picture(units: Units, image: CheckedImage, levels: Array, values: Array) -> bool:
     """Fill the first level from grey or RGB pixels. Return whether it has gaps."""
+    if image.array.shape[2:] not in ((), (3,)):
+        raise ValueError("has several bands, but the features were fitted on grey or RGB images")
     grey, has_gaps = gapped_pixels(image)
     colours = _NO_COLOURS
     if image.array.ndim == 3 and levels[0]["n_planes"] > 1:

@@ -49,9 +49,7 @@ class Recipe(NamedTuple):
     spacing: Spacing
     power: float
     cutoff: float  # Smaller posteriors cost time, and change no accuracy.
-    # With few training images, a Gaussian may fit one image exactly, and that image's terms for it
-    # are then zero. Stretching z makes the variance terms also say which Gaussians an image uses.
-    stretch: float
+    stretch: float  # A factor on z, which `stretch.py` chooses.
 
 
 PART_NAMES = ("edges", "turned_edges", "colour", "brightness")
@@ -123,7 +121,7 @@ def _recipe(parts: dict[str, RecipeData]) -> RecipeData:
         "spacing": {"usual_area": 200.0**2, "growth": 1 / 3, "crowding": 0.7, "densest_map": 0.5},
         "power": 0.5,
         "cutoff": 1e-3,
-        "stretch": 1.3,
+        "stretch": 1.0,
     }
     return copy.deepcopy(recipe)  # A model shares no list with this module.
 

@@ -27,6 +27,7 @@ from .bands import MAX_BANDS, BandSample, Mixing, learn_mixing, sample_bands, va
 from .descriptors import PyramidDescriptor, make_descriptors
 from .edges_and_colour import Edges
 from .recipe import PART_NAMES, PartRecipe, Recipe, bands_recipe, picture_recipe, valid_recipe
+from .stretch import UNKNOWN_PURITY, choose_stretch, class_purity
 from .units import Look, Units, learn_units, measure_look
 
 # How a vocabulary is learnt. More images, descriptors or steps gave no more accuracy.
@@ -159,7 +160,13 @@ class TextureEmbedding(PooledFeatures):
                 points = inner_products(points, axes[name])
             gmms[name] = _fit_mixture(points, part, most_gaussians, generator)
 
-        self.recipe_ = data
+        purity = UNKNOWN_PURITY
+        if labels is not None and len(np.unique(labels)) > 1:
+            purity = max(
+                class_purity(gmm, axes.get(name), [sample[name] for sample in samples], labels)
+                for name, gmm in gmms.items()
+            )
+        self.recipe_ = data | {"stretch": choose_stretch(len(chosen), purity)}
         self.mixing_ = units if isinstance(units, Mixing) else None
         self.brightness_, self.contrast_, self.has_colour_ = (
             units if isinstance(units, Units) else _UNITS_OF_COMPONENTS
@@ -187,6 +194,12 @@ class TextureEmbedding(PooledFeatures):
                 raise ValueError(f"gmms_[{name!r}] does not match its descriptors")
             parts.append(Part(descriptor, vocabulary, recipe.parts[name].share))
         return parts
+
+    def check_learnt(self) -> None:
+        n_bands = len((self.layout or Layout()).bands or [None])
+        if n_bands != (1 if self.mixing_ is None else len(self.mixing_.centres)):
+            raise ValueError("mixing_ does not match layout_")
+        super().check_learnt()
 
     def term_shapes(self) -> Array:
         gmms = [*band.gmms_.values() for band in getattr(self, "bands_", [self])]
