@@ -13,11 +13,11 @@ from .folds import held_out_folds
 from .svm_solver import USUAL_COST, SVMSolver
 
 _FOLDS = 4
-# Copies harm a class if they take this much of its held-out margin. A shift that tells two classes
-# apart takes half or more, and one that does not seldom takes a quarter.
-_LOST_SHARE = 0.35
-_LOST_MARGIN = 0.2  # A perfect margin is 2. A class that is this hard already is not judged.
-_STANDARD_ERRORS = 2
+# Copies harm a class if they take this much of its held-out margin. A shift that alone tells two
+# classes apart takes more. One that is only a clue may take nearly half.
+_LOST_SHARE = 0.55
+_LOST_MARGIN = 0.25  # A perfect margin is 2. A class that is this hard already is not judged.
+_STANDARD_ERRORS = 3  # Many classes and shifts are tried, so some lose by chance.
 
 
 class CopyTrial:

@@ -16,14 +16,16 @@ from .protocol import TextureTransformer
 
 # Each shift, with a range of its strength. Those that do the most harm come more than once.
 _RANGES = [
-    ("blur", 0.6, 1.2),
-    ("exposure", 0.25, 0.7),
+    ("blur", 0.6, 1.0),
+    ("exposure", 0.45, 0.7),
     ("noise", 4.0, 10.0),
     ("zoom", 1.2, 1.8),
     ("gamma", 1.25, 1.9),
-    ("blur", 1.2, 2.2),
+    ("blur", 1.5, 2.2),
     ("exposure", 1.15, 1.6),
     ("JPEG", 15.0, 60.0),
+    ("exposure", 0.25, 0.45),
+    ("blur", 1.0, 1.5),
     ("zoom", 0.55, 0.85),
     ("uneven light", 0.3, 0.75),
     ("noise", 10.0, 20.0),

@@ -84,7 +84,7 @@ def bands_recipe(names: Sequence[str], is_invariant: bool, n_components: int) ->
 def _edge_parts(names: Sequence[str], is_invariant: bool) -> dict[str, RecipeData]:
     edges = {
         "descriptor": "edges",
-        "floor": 0.07,
+        "floor": 0.05,
         "scales": _SCALES,
         "n_axes": 40,
         "gaussian_share": 1.0,
