@@ -136,7 +136,7 @@ def pictures():
     (distances,), (found,) = fastex.TextureIndex().fit(tiles).search(query, 6)
     matches = [(f"{d:.3f}", tiles[i], "gray") for d, i in zip(distances, found, strict=True)]
     sheet("search.png", [("query", query[0], "gray"), *matches])
-    run(["demo", "--picture", str(DOCS / "images/mosaic.png")])
+    run(["demo", "--force", "--picture", str(DOCS / "images/mosaic.png")])
 
 
 if __name__ == "__main__":

@@ -134,6 +134,7 @@ class Familiarity(BaseEstimator):
         variance = (np.square(strays).sum() + _USUAL_SPREAD**2) / (len(strays) + 1)
         self.spread_ = float(variance**0.5)
         self.strays_ = np.sort(strays + self.spread_ * excess_misfit[is_ranked])
+        self.n_held_out_ = len(strays)
 
     def rank(self, vectors: Array, numbers: Array, smallness: Array | float = 1.0) -> Array:
         """The familiarity of each vector, given the number of its predicted class.
@@ -156,7 +157,7 @@ class Familiarity(BaseEstimator):
             strays[rows] = _strangeness(likeness, whitener, noisiness[rows]) - self.usual_[number]
         strays += self.spread_ * self._excess_misfit(vectors, numbers, noisiness)
 
-        n_held_out = len(self.strays_)
+        n_held_out = self.n_held_out_
         n_stranger = n_held_out - self.strays_.searchsorted(strays - _ROUNDING)
         freedom = max(n_held_out - len(self.usual_), 0) + 1
         tail = stdtr(freedom, -strays / self.spread_)
@@ -198,7 +199,7 @@ class Familiarity(BaseEstimator):
             n_signs = self.term_shapes_.size
             valid_array("usual_misfits_", self.usual_misfits_, np.float64, n_classes, n_signs)
             valid_array("misfit_spreads_", self.misfit_spreads_, np.float64, n_signs)
-        valid_array("strays_", self.strays_, np.float64, len(self.strays_))  # It may be empty.
+        valid_array("strays_", self.strays_, np.float64, self.n_held_out_)
         starts = valid_array("starts_", self.starts_, np.int64, n_classes + 1)
         length = min(n_features, _SKETCH_LENGTH)
         valid_array("examples_", self.examples_, np.float32, starts[-1], length)

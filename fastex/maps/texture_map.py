@@ -58,6 +58,7 @@ def texture_map(
 
     Examples
     --------
+    >>> import numpy as np
     >>> texture_map(np.eye(100), "lbp", window=32, step=16).shape
     (5, 5, 256)
     """

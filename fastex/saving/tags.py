@@ -144,7 +144,7 @@ ROWS: dict[str, Row] = {
         _learnt(
             "centre factors width examples squared_lengths starts whiteners usual strays spread"
         )
-        | _learnt("term_shapes usual_misfits misfit_spreads"),
+        | _learnt("n_held_out term_shapes usual_misfits misfit_spreads"),
     ),
     "svm": Row(
         LinearSVM,

@@ -144,10 +144,10 @@ def test_a_saved_model_of_a_descriptor_works_on_the_command_line(cli, folder, tm
 
 
 def test_each_band_has_its_own_descriptors():
-    features = fastex.TextureEmbedding(n_gaussians=2).fit([np.dstack([IMAGE, IMAGE // 2])])
+    features = fastex.DMDFisher(n_gaussians=2).fit([np.dstack([IMAGE, IMAGE // 2])])
     with pytest.raises(ValueError, match="by_band"):
         features.local_descriptors()
-    assert [len(band.local_descriptors()) for band in features.by_band()] == [2, 2]
+    assert [len(band.local_descriptors()) for band in features.by_band()] == [1, 1]
 
 
 def test_mistakes_in_a_descriptor_are_named():
