@@ -178,18 +178,15 @@ def familiarity(data):
 def clean(data):
     """Each set's own protocol."""
     turned = fastex.TextureEmbedding(rotation_invariant=True)
-    rgb = fastex.TextureEmbedding(channel=(3, 2, 1))
     measures = {
         "KTH-TIPS2-a": lambda: sets.accuracy(sets.load(data, KTH), "default"),
         "histology": lambda: sets.accuracy(sets.load(data, HISTOLOGY), "default", repeats=3),
-        "Wang, top 20": lambda: sets.precision(sets.load(data, WANG), "default", repeats=3),
+        "Wang, top 20": lambda: sets.precision(sets.load(data, WANG), "default"),
         "Outex, turned": lambda: sets.accuracy(
             sets.load(data, OUTEX), turned, train_group="deg000"
         ),
         "EuroSAT, 13 bands": lambda: sets.accuracy(sets.load(data, EUROSAT), "default", repeats=3),
-        "EuroSAT, red, green and blue": lambda: sets.accuracy(
-            sets.load(data, EUROSAT), rgb, repeats=3
-        ),
+        "Brodatz, top 20": lambda: sets.precision(sets.load(data, BRODATZ), turned),
     }
     print(header("set", "per cent"))
     for title, measure in measures.items():

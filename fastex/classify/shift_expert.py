@@ -23,7 +23,7 @@ from .svm import LinearSVM
 from .svm_calibration import fit_sharpness
 
 # About as many copies as can be described in the time that the rest of training takes.
-_LEAST_COPIES = 360
+_LEAST_COPIES = 340
 _COPIES_PER_IMAGE = 0.5
 _MOST_COPIES = 1024
 

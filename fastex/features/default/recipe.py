@@ -120,7 +120,7 @@ def _recipe(parts: dict[str, RecipeData]) -> RecipeData:
         "scales": _SCALES,
         "spacing": {"usual_area": 200.0**2, "growth": 1 / 3, "crowding": 0.7, "densest_map": 0.5},
         "power": 0.5,
-        "cutoff": 1e-3,
+        "cutoff": 0.02,
         "stretch": 1.0,
     }
     return copy.deepcopy(recipe)  # A model shares no list with this module.

@@ -32,7 +32,7 @@ from .units import Look, Units, learn_units, measure_look
 
 # How a vocabulary is learnt. More images, descriptors or steps gave no more accuracy.
 _MAX_IMAGES = 512
-_SAMPLES = 50_000
+_SAMPLES = 40_000
 _EM_STEPS = 10
 _SAMPLES_PER_GAUSSIAN = 100  # With fewer, a Gaussian would learn single patches.
 _VARIANCE_FLOOR = 1e-3  # As a share of the data's, so that no Gaussian shrinks onto flat ground.
