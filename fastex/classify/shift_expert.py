@@ -30,6 +30,10 @@ _MOST_COPIES = 1024
 # Originals score about −1 on the last hyperplane, and copies 1. The correction grows between these.
 _SURELY_CLEAN = -0.5
 _SURELY_SHIFTED = 0.3
+# Many images make the plain SVM better, and have few copies each. So past this many, an image must
+# score up to this much more.
+_MANY_IMAGES = 240
+_MOST_RELUCTANCE = 0.3
 _CAUTION = 0.8  # On its sharpness, since real shifts are not just those that it has seen.
 
 
@@ -43,7 +47,8 @@ class ShiftExpert(BaseEstimator):
         corrections = solver.least_squares(scores[sources] - scores)
         gate = solver.for_classes(is_copy.astype(np.intp)).hyperplanes()
         self.coef_ = np.vstack([corrections.weights, gate.weights[1]]).astype(np.float32)
-        self.intercept_ = np.append(corrections.biases, gate.biases[1])
+        reluctance = _MOST_RELUCTANCE * np.clip(len(trial.originals) / _MANY_IMAGES - 1, 0, 1)
+        self.intercept_ = np.append(corrections.biases, gate.biases[1] - reluctance)
         own_groups = None if groups is None else groups[trial.originals]
         self.sharpness_ = _CAUTION * fit_sharpness(solver, own_groups, sources)
         return self
