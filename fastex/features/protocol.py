@@ -63,7 +63,8 @@ class TextureTransformer(TransformerMixin, ImageEstimator):
 
     A subclass deals with one *plane*, which is a grey or RGB picture or a single band. It gives
     `describer` and `column_names`, and `learn` unless ``learns = False``. For an image of several
-    bands, a copy of it learns from each, and their features are laid side by side.
+    bands, a copy of it learns from each, and their features are laid side by side, unless it
+    `takes_bands_together`.
 
     For features made of local descriptors, subclass `LocalDescriptor` instead.
 
