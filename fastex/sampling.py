@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 from .checks import valid_labels
 from .typing import Array
 
+GOLDEN_STEP = (5**0.5 - 1) / 2  # Any run of its multiples, less their whole parts, is well spread.
+
 _ENOUGH_PER_GAUSSIAN = 256  # Descriptors. With fewer, balance would cost the mixture its accuracy.
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..image.checked import NothingCounts, Planes
 from ..image.pixels import valid_pixels
 from ..image.shifts import shifted
-from ..sampling import balanced_subset, shuffled_by_class
+from ..sampling import GOLDEN_STEP, balanced_subset, shuffled_by_class
 from ..streaming.sequences import ImageSequence
 from ..typing import Array
 from .protocol import TextureTransformer
@@ -32,7 +32,6 @@ _RANGES = [
     ("gamma", 0.5, 0.8),
 ]
 _MOST_PER_IMAGE = 8  # More would outlast the rest of training on a few images.
-_GOLDEN_STEP = (5**0.5 - 1) / 2  # Any run of its multiples, less their whole parts, is well spread.
 # A larger image is shifted in one square piece, since a shift moves every piece of it alike.
 _LARGEST_WHOLE = 224**2
 _PIECE_SIDE = 192
@@ -93,7 +92,7 @@ def _shift_of(number: int) -> tuple[str, float]:
     """The name and the strength of a copy's shift."""
     lap, turn = divmod(number, len(_RANGES))
     name, low, high = _RANGES[turn]
-    return name, low * (high / low) ** ((0.75 + lap * _GOLDEN_STEP) % 1)
+    return name, low * (high / low) ** ((0.75 + lap * GOLDEN_STEP) % 1)
 
 
 def _piece(planes: Planes, generator: np.random.Generator) -> Planes:

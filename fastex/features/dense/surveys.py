@@ -8,11 +8,11 @@ import numpy as np
 
 from ...image.checked import Planes
 from ...intensity.scale import gain
+from ...sampling import GOLDEN_STEP
 from ...typing import Array
 
 _WINDOW = 8  # The side of a window, in pixels.
 _N_WINDOWS = 1024  # Measure an image. Its mean is then good to a few hundredths of a deviation.
-_GOLDEN = (5**0.5 - 1) / 2  # Its multiples shift windows, so that no regular pattern hides.
 _WILD_SHARE = 0.002  # Of pixels at each end, which may be hot or dead.
 _N_SORTED = 2**13  # Pixels, which are enough to find that share.
 _TAME_ROOM = 4  # Times the range of the rest. Values further out are clipped.
@@ -110,7 +110,8 @@ def _window_lines(length: int, count: int) -> Array:
     count = min(count, math.ceil(length / _WINDOW))
     spacing = length / max(count, 1)
     steps = np.arange(count)
-    starts = steps * spacing + steps * _GOLDEN % 1 * max(spacing - _WINDOW, 0)
+    # Each window is moved a little, so that no regular pattern hides.
+    starts = steps * spacing + steps * GOLDEN_STEP % 1 * max(spacing - _WINDOW, 0)
     return np.minimum(starts.astype(np.intp)[:, None] + np.arange(_WINDOW), length - 1)
 
 
@@ -138,4 +139,4 @@ def thinned(rows: Array, count: int) -> Array:
     """Up to `count` rows, from all over."""
     if len(rows) <= count:
         return rows
-    return rows[(np.arange(count) * _GOLDEN % 1 * len(rows)).astype(np.intp)]
+    return rows[(np.arange(count) * GOLDEN_STEP % 1 * len(rows)).astype(np.intp)]
