@@ -46,12 +46,6 @@ class Assessor(NamedTuple):
     def has_probabilities(self) -> bool:
         return hasattr(self.classifier, "predict_proba")
 
-    def labels(self, vectors: Array, areas: Array | int) -> Array:
-        return self.classifier.predict(vectors)
-
-    def scores(self, vectors: Array, areas: Array | int) -> Array:
-        return self.classifier.decision_function(vectors)
-
     def probabilities(self, vectors: Array, areas: Array | int) -> Array:
         probabilities = self.classifier.predict_proba(vectors)
         if self.familiarity is None:

@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import valid_classes, valid_generator, valid_int, valid_jobs, valid_labels
-from ..features.feature_model import FeatureModel, describe_batch, fit_vectors
+from ..features.feature_model import FeatureModel, describe_batch, fit_vectors, vector_batches
 from ..features.protocol import TextureTransformer
 from ..features.registry import FeaturesLike, make_features
 from ..image.pixels import counted_area
@@ -171,7 +171,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         -------
         (n_images,) ndarray
         """
-        return self._judge(self._assessor().labels, X)
+        return self._apply(self._assessor().classifier.predict, X)
 
     @_classifier_has("decision_function")
     def decision_function(self, X: Images) -> Array:
@@ -186,7 +186,7 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         (n_images, n_classes) ndarray
             For two classes it is (n_images,), and the score of the second.
         """
-        return self._judge(self._assessor().scores, X)
+        return self._apply(self._assessor().classifier.decision_function, X)
 
     @_classifier_has("predict_proba")
     def predict_proba(self, X: Images) -> Array:
@@ -323,8 +323,15 @@ class TextureClassifier(ClassifierMixin, FeatureModel):
         classifier = self.classifier_ if expert is None else BlendedSVM(self.classifier_, expert)
         return Assessor(classifier, self.familiarity_, self.usual_area_)
 
+    def _apply(self, job: Callable[[Array], Array], X: Images) -> Array:
+        """Call a function on the images' vectors, a batch at a time."""
+        images = self.image_sequence(X)
+        with limit_threads(valid_jobs(self.n_jobs)):
+            batches = vector_batches(self.fitted_features, images, "Classifying", job)
+            return np.concatenate(list(batches))
+
     def _judge(self, job: Callable[[Array, Array], Array], X: Images) -> Array:
-        """Call a function on the images' vectors and their areas, a batch at a time."""
+        """Likewise, with each image's counted area, which only familiarity needs."""
         features = self.fitted_features
         judge = functools.partial(_judge_batch, features, job, self.usual_area_)
         row_length = features.n_features_out() or 1
